@@ -1,0 +1,1 @@
+//! The malloc family, served by the pools.

@@ -1,0 +1,5 @@
+//! A variable-width pool allocator.
+
+mod figures;
+
+pub use figures::*;

@@ -1,0 +1,20 @@
+//! The Ruby extension. Native code collects; `lib/rockpool` formats.
+
+mod allocator;
+mod census;
+mod pools;
+mod publishing;
+mod stat_heap;
+mod usage;
+
+use magnus::{Error, Ruby};
+
+#[magnus::init(name = "rockpool")]
+fn init(ruby: &Ruby) -> Result<(), Error> {
+    let rockpool = ruby.define_module("Rockpool")?;
+    allocator::init(ruby, rockpool)?;
+    stat_heap::init(ruby, rockpool)?;
+    usage::init(ruby, rockpool)?;
+    census::init(ruby, rockpool)?;
+    publishing::init(ruby, rockpool)
+}
