@@ -32,7 +32,7 @@ module Bench
 
     def to_h
       judged = targets.map { |target| target.to_h.merge(measured: target.measured(self), met: target.met?(self)) }
-      super.merge(targets: judged, medians: medians)
+      super.merge(targets: judged, medians:)
     end
   end
 end

@@ -5,9 +5,9 @@ module Bench
   # the others), or on its own figure when +of+ is nil. It is an upper limit, except in a row
   # where higher is better.
   Target = Struct.new(:limit, :of, keyword_init: true) do
-    def self.ratio(limit, of: "best") = new(limit: limit, of: of.to_s)
+    def self.ratio(limit, of: "best") = new(limit:, of: of.to_s)
 
-    def self.value(limit) = new(limit: limit)
+    def self.value(limit) = new(limit:)
 
     # The figure that the limit applies to; nil if a candidate that it needs did not run.
     def measured(row) = of ? row.ratio(of) : row.medians[row.subject]

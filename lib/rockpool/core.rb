@@ -1,1 +1,4 @@
 # frozen_string_literal: true
+
+require_relative "native"
+require Rockpool::Native.extension_path

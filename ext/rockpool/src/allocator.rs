@@ -1,5 +1,39 @@
-use magnus::{Error, RModule, Ruby};
+//! The allocator as a whole: `Rockpool.malloc?`, `Rockpool.trim` and `Rockpool.stats`.
 
-pub fn init(_ruby: &Ruby, _rockpool: RModule) -> Result<(), Error> {
-    Ok(())
+use magnus::{function, prelude::*, Error, RHash, RModule, Ruby};
+use serde::Serialize;
+
+use crate::gvl::without_gvl;
+use crate::pools::{self, Totals};
+
+/// Lends `Serialize` to [`Totals`], so that the allocator need not depend on serde.
+#[derive(Serialize)]
+#[serde(remote = "Totals")]
+struct TotalsFields {
+    mapped_bytes: u64,
+    in_use_bytes: u64,
+    unreturned_bytes: u64,
+    record_bytes: u64,
+    cached_bytes: u64,
+    total_returned_bytes: u64,
+    lock_waits: u64,
+    purger_wakeups: u64,
+}
+
+#[derive(Serialize)]
+#[serde(transparent)]
+struct Report(#[serde(with = "TotalsFields")] Totals);
+
+fn stats(ruby: &Ruby) -> Result<RHash, Error> {
+    serde_magnus::serialize(ruby, &Report(pools::totals()))
+}
+
+fn trim(ruby: &Ruby) -> Result<u64, Error> {
+    without_gvl(ruby, pools::trim)
+}
+
+pub fn init(_ruby: &Ruby, rockpool: RModule) -> Result<(), Error> {
+    rockpool.define_singleton_method("malloc?", function!(pools::serves_malloc, 0))?;
+    rockpool.define_singleton_method("stats", function!(stats, 0))?;
+    rockpool.define_singleton_method("trim", function!(trim, 0))
 }

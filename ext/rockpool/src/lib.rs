@@ -2,6 +2,7 @@
 
 mod allocator;
 mod census;
+mod gvl;
 mod pools;
 mod publishing;
 mod stat_heap;

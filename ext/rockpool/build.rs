@@ -1,0 +1,6 @@
+//! Defines `cfg(ruby_gte_3_2)` and the like, for the Ruby that the extension is built against.
+
+fn main() -> Result<(), Box<dyn std::error::Error>> {
+    rb_sys_env::activate()?;
+    Ok(())
+}

@@ -1,0 +1,34 @@
+//! Running native code while other Ruby threads go on.
+
+use std::ffi::c_void;
+use std::panic::{catch_unwind, resume_unwind, AssertUnwindSafe};
+use std::ptr::null_mut;
+
+use magnus::{rb_sys::protect, Error, Ruby};
+
+/// Runs `work` on this thread with the GVL released. `work` must not touch Ruby.
+///
+/// Nothing interrupts `work`. An exception that is due meanwhile, from a signal or `Thread#raise`,
+/// comes back as the error.
+pub fn without_gvl<T: Send>(_held: &Ruby, work: impl FnOnce() -> T + Send) -> Result<T, Error> {
+    let mut work = Some(work);
+    let mut outcome = None;
+    let mut call = || outcome = work.take().map(|work| catch_unwind(AssertUnwindSafe(work)));
+    let mut call: &mut dyn FnMut() = &mut call;
+
+    protect(|| {
+        let call = (&raw mut call).cast();
+        // SAFETY: we hold the GVL, and `call` outlives this call, which is its only user.
+        unsafe { rb_sys::rb_thread_call_without_gvl(Some(enter), call, None, null_mut()) };
+        rb_sys::Qnil as rb_sys::VALUE
+    })?;
+
+    let outcome = outcome.expect("Ruby runs the function unless it raises");
+    Ok(outcome.unwrap_or_else(|panic| resume_unwind(panic)))
+}
+
+unsafe extern "C" fn enter(call: *mut c_void) -> *mut c_void {
+    // SAFETY: `without_gvl` passes a live `&mut dyn FnMut()`, which catches its own panics.
+    unsafe { (*call.cast::<&mut dyn FnMut()>())() };
+    null_mut()
+}

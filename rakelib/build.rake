@@ -1,0 +1,19 @@
+# frozen_string_literal: true
+
+require_relative "../ext/rockpool/cargo_build"
+
+CARGO_BUILD = Rockpool::CargoBuild.new(target_dir: "target/ruby-#{RUBY_VERSION}", malloc_target_dir: "target")
+
+desc "Build the extension and the malloc library for this Ruby, into lib/"
+task :compile do
+  missing = CARGO_BUILD.missing_tool
+  abort missing if missing
+
+  CARGO_BUILD.compile
+  CARGO_BUILD.install("lib")
+end
+
+desc "Remove everything that was built"
+task :clean do
+  rm_rf ["target", "tmp", "pkg", *Dir["lib/rockpool/[0-9]*.[0-9]*/"]]
+end
