@@ -1,0 +1,32 @@
+# frozen_string_literal: true
+
+module Rockpool
+  # Those who hear of each finished request and job. The list is replaced, never changed, so reading takes no lock.
+  module Subscribers
+    @all = [].freeze
+    @lock = Mutex.new
+
+    class << self
+      def add(subscriber)
+        raise ArgumentError, "a subscriber is a block or responds to call" unless subscriber.respond_to?(:call)
+
+        @lock.synchronize { @all = [*@all, subscriber].freeze }
+        subscriber
+      end
+
+      def remove(subscriber)
+        @lock.synchronize { @all = @all.reject { |other| other.equal?(subscriber) }.freeze }
+        nil
+      end
+
+      def publish(kind, endpoint, usage)
+        @all.each do |subscriber|
+          subscriber.call(kind, endpoint, usage)
+        rescue *Log::FAULTS => e
+          Log.fault("a subscriber", e)
+        end
+        nil
+      end
+    end
+  end
+end
