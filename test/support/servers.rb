@@ -85,7 +85,9 @@ module Servers
 
     # The command that runs a gem's program on this Ruby, with this checkout and an unbuffered log.
     def executable(name)
-      [RbConfig.ruby, "-I", LIB, "-e", "$stdout.sync = true; load Gem.activate_bin_path('#{name}', '#{name}')", "--"]
+      installed = Gem::Specification.find_all_by_name(name).map { |spec| spec.bin_file(name) }
+      program = [*installed, "/usr/bin/#{name}"].find { |path| File.file?(path) } or raise "#{name} is not installed"
+      [RbConfig.ruby, "-I", LIB, "-e", "$stdout.sync = true; load #{program.dump}", "--"]
     end
 
     # Returns the block's first truthy value.
