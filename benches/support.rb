@@ -1,6 +1,8 @@
 # frozen_string_literal: true
 
 require_relative "support/measuring"
+require_relative "support/commands"
+require_relative "support/kernel_view"
 require_relative "support/target"
 require_relative "support/row"
 require_relative "support/table"
@@ -18,6 +20,10 @@ module Bench
   ROOT = File.expand_path("..", __dir__)
   CACHE = File.join(ENV.fetch("XDG_CACHE_HOME") { File.expand_path("~/.cache") }, "rockpool")
 
+  autoload :Allocator, "#{__dir__}/support/allocator"
+  autoload :Debian, "#{__dir__}/support/debian"
+  autoload :Redmine, "#{__dir__}/support/redmine"
+
   # A benchmark could not be set up, or its work gave a wrong answer.
   class Error < StandardError; end
 
@@ -28,6 +34,12 @@ module Bench
   def self.report(name, rows)
     puts Table.new(rows)
     Results.new(File.join(output_directory, "#{name}.json")).merge(rows)
+  end
+
+  # Names from the environment, between commas or spaces.
+  def self.list(name, default)
+    names = ENV.fetch(name, "").downcase.scan(/[^,\s]+/)
+    names.empty? ? default : names
   end
 
   # A positive whole number from the environment.
