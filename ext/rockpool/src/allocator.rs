@@ -3,7 +3,7 @@
 use magnus::{function, prelude::*, Error, RHash, RModule, Ruby};
 use serde::Serialize;
 
-use crate::gvl::without_gvl;
+use crate::gvl::{for_all_ractors, without_gvl};
 use crate::pools::{self, Totals};
 
 /// Lends `Serialize` to [`Totals`], so that the allocator need not depend on serde.
@@ -32,8 +32,10 @@ fn trim(ruby: &Ruby) -> Result<u64, Error> {
     without_gvl(ruby, pools::trim)
 }
 
-pub fn init(_ruby: &Ruby, rockpool: RModule) -> Result<(), Error> {
-    rockpool.define_singleton_method("malloc?", function!(pools::serves_malloc, 0))?;
-    rockpool.define_singleton_method("stats", function!(stats, 0))?;
-    rockpool.define_singleton_method("trim", function!(trim, 0))
+pub fn init(ruby: &Ruby, rockpool: RModule) -> Result<(), Error> {
+    for_all_ractors(ruby, || {
+        rockpool.define_singleton_method("malloc?", function!(pools::serves_malloc, 0))?;
+        rockpool.define_singleton_method("stats", function!(stats, 0))?;
+        rockpool.define_singleton_method("trim", function!(trim, 0))
+    })
 }

@@ -1,4 +1,4 @@
-//! Running native code while other Ruby threads go on.
+//! Running native code while other Ruby threads and Ractors go on.
 
 use std::ffi::c_void;
 use std::panic::{catch_unwind, resume_unwind, AssertUnwindSafe};
@@ -31,4 +31,14 @@ unsafe extern "C" fn enter(call: *mut c_void) -> *mut c_void {
     // SAFETY: `without_gvl` passes a live `&mut dyn FnMut()`, which catches its own panics.
     unsafe { (*call.cast::<&mut dyn FnMut()>())() };
     null_mut()
+}
+
+/// Lets any Ractor call the methods that `define` defines. They must be safe to run in parallel.
+pub fn for_all_ractors<T>(_held: &Ruby, define: impl FnOnce() -> T) -> T {
+    // SAFETY: only sets a flag of the current Ruby thread.
+    let allow = |flag| unsafe { rb_sys::rb_ext_ractor_safe(flag) };
+    allow(true);
+    let result = define();
+    allow(false);
+    result
 }

@@ -1,0 +1,102 @@
+//! Ruby's object heaps, from Ruby 3.2: all that Ruby's own method says, and the added keys.
+
+use magnus::{Error, Ruby};
+use once_cell::sync::OnceCell;
+
+use super::added_keys::AddedKeys;
+use super::original::Original;
+use super::vm::{self, Hash, Object};
+use super::{update_entry, Wanted};
+
+static HEAPS: OnceCell<ObjectHeaps> = OnceCell::new();
+
+/// Room for the keys of the Rubies that need added ones.
+const MOST_KEYS: usize = 16;
+
+struct ObjectHeaps {
+    original: Original,
+    count: usize,
+    own_keys: Vec<Object>,
+    added: Option<AddedKeys>,
+}
+
+impl ObjectHeaps {
+    /// Ruby's own tests expect a hash that it filled to change only in the keys that it knows. So, unless
+    /// `always_add`, the caller's hash gets the added keys only if it has them already.
+    fn read(&self, index: Object, wanted: Wanted, always_add: bool) -> Object {
+        let own = |argument| self.original.call(index, argument);
+        match (wanted, &self.added) {
+            (Wanted::Key(key), Some(added)) if key == added.live => added.derive(own)[0][1],
+            (Wanted::Key(key), Some(added)) if key == added.free => added.derive(own)[1][1],
+            (Wanted::Key(key), _) => own(key),
+            (Wanted::NewHash, Some(added)) if always_add => self.new_hash(added, own).object(),
+            (Wanted::NewHash, _) => own(Object::NIL),
+            (Wanted::Refill(hash), added) => {
+                own(hash.object());
+                let asked = |added: &&AddedKeys| {
+                    always_add
+                        || hash.len() > self.own_keys.len()
+                            && (hash.has_key(added.live) || hash.has_key(added.free))
+                };
+                if let Some(added) = added.as_ref().filter(asked) {
+                    for [key, value] in added.derive(own) {
+                        hash.set(key, value);
+                    }
+                }
+                hash.object()
+            }
+        }
+    }
+
+    fn new_hash(&self, added: &AddedKeys, own: impl Fn(Object) -> Object) -> Hash {
+        let mut pairs = [[Object::NIL; 2]; MOST_KEYS];
+        let count = self.own_keys.len();
+        for (pair, &key) in pairs.iter_mut().zip(&self.own_keys) {
+            *pair = [key, own(key)];
+        }
+        pairs[count..count + 2].copy_from_slice(&added.derive(own));
+        Hash::from_pairs(&pairs[..count + 2])
+    }
+}
+
+fn heaps() -> &'static ObjectHeaps {
+    HEAPS.get().expect("set before the method is defined")
+}
+
+pub fn one(index: Object, wanted: Wanted) -> Object {
+    heaps().read(index, wanted, matches!(wanted, Wanted::NewHash))
+}
+
+/// Answers with the number of entries.
+pub fn list(into: Hash, always_add: bool) -> usize {
+    let heaps = heaps();
+    for index in (0..heaps.count as u64).map(Object::integer) {
+        update_entry(into, index, |wanted| heaps.read(index, wanted, always_add));
+    }
+    heaps.count
+}
+
+pub fn init(ruby: &Ruby) -> Result<(), Error> {
+    let original = Original::set_aside(ruby)?;
+    let mut heaps = ObjectHeaps {
+        original,
+        count: 0,
+        own_keys: Vec::new(),
+        added: None,
+    };
+    // A collector other than Ruby's default may have no heaps to list.
+    vm::guarded(|| {
+        let all = heaps.original.call(Object::NIL, Object::NIL).as_hash();
+        let Some((all, first)) =
+            all.and_then(|all| Some((all, all.get(Object::integer(0)).as_hash()?)))
+        else {
+            return;
+        };
+        heaps.count = all.len();
+        // Ruby interned these itself, for good.
+        first.each(|key, _| heaps.own_keys.push(key));
+        heaps.added = AddedKeys::for_heaps_like(first).filter(|_| first.len() + 2 <= MOST_KEYS);
+    })?;
+    HEAPS.get_or_init(|| heaps);
+    Ok(())
+}
