@@ -96,10 +96,10 @@ module Rockpool
       end
 
       def wait_for_readable(seconds)
-        watched = @tasks.filter_map(&:io).reject(&:closed?)
-        IO.select([@bell.first, *watched], nil, nil, seconds)&.first || []
+        ios = [@bell.first, *@tasks.filter_map(&:io).reject(&:closed?)]
+        Idle.wait { IO.select(ios, nil, nil, seconds) }&.first || []
       rescue IOError, Errno::EBADF
-        watched.any?(&:closed?) ? [] : raise
+        ios.drop(1).any?(&:closed?) ? [] : raise
       end
 
       def now = Process.clock_gettime(Process::CLOCK_MONOTONIC)
