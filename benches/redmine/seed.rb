@@ -28,7 +28,7 @@ end
 def text(sections) = Array.new(RANDOM.rand(sections)) { section }.join("\n\n")
 
 def create_issue(project, users)
-  issue = Issue.create!(project: project, tracker: pick(project.trackers.to_a), subject: sentence,
+  issue = Issue.create!(project:, tracker: pick(project.trackers.to_a), subject: sentence,
                         description: text(1..6), author: pick(users), assigned_to: pick(users),
                         priority: pick(IssuePriority.all.to_a), estimated_hours: RANDOM.rand(1..40))
   RANDOM.rand(0..6).times { Journal.create!(journalized: issue, user: pick(users), notes: text(1..2)) }
@@ -37,9 +37,9 @@ end
 
 def create_wiki_page(project, number, author)
   ending = sentence
-  content = WikiContent.new(text: "h1. Page #{number}\n\n{{toc}}\n\n#{text(10..60)}\n\n#{ending}", author: author)
+  content = WikiContent.new(text: "h1. Page #{number}\n\n{{toc}}\n\n#{text(10..60)}\n\n#{ending}", author:)
   WikiPage.new(wiki: project.wiki, title: "Page_#{number}").save_with_content(content) or abort "no wiki page"
-  { title: "Page_#{number}", ending: ending }
+  { title: "Page_#{number}", ending: }
 end
 
 ActiveRecord::Base.transaction do
@@ -51,7 +51,7 @@ ActiveRecord::Base.transaction do
   end
   projects = [40, 110, 250].map do |size|
     project = Project.create!(name: "Project #{size}", identifier: "project-#{size}", is_public: true)
-    users.each { |user| Member.create!(project: project, user: user, roles: [Role.givable.first]) }
+    users.each { |user| Member.create!(project:, user:, roles: [Role.givable.first]) }
     { identifier: project.identifier, issues: Array.new(size) { create_issue(project.reload, users) },
       wiki: Array.new(10) { |number| create_wiki_page(project, number, pick(users)) } }
   end

@@ -28,7 +28,7 @@ module Bench
           new("jemalloc") { installed("libjemalloc.so.2") },
           new("jemalloc-tuned", "MALLOC_CONF" => TUNED_JEMALLOC) { installed("libjemalloc.so.2") },
           new("mimalloc-2") { installed("libmimalloc.so.2") },
-          new("mimalloc-3") { Dir["#{Debian.unpack("libmimalloc3", release: "trixie")}/**/libmimalloc.so.3"].first },
+          new("mimalloc-3") { find("libmimalloc.so.3", Debian.unpack("libmimalloc3", release: "trixie")) },
           new("tcmalloc") { installed("libtcmalloc_minimal.so.4") },
           new("rockpool") { ENV.fetch("LIBRARY") { Bench.run(*ROCKPOOL_COMMAND, "path").chomp } }
         ].to_h { |allocator| [allocator.name, allocator] }
@@ -45,8 +45,10 @@ module Bench
 
       def installed(file)
         Debian.install
-        Dir["/usr/lib/*/#{file}"].first or raise Error, "#{file} is not installed"
+        find(file, "")
       end
+
+      def find(file, root) = Dir["#{root}/usr/lib/*/#{file}"].first || raise(Error, "no #{file} in #{root}/usr/lib")
     end
 
     # The block finds the library to preload; without one, this is the C library's malloc.
@@ -56,7 +58,11 @@ module Bench
       @locate = locate
     end
 
-    def library = @library ||= @locate && File.realpath(@locate.call)
+    def library
+      @library ||= @locate&.call&.then do |path|
+        File.exist?(path) ? File.realpath(path) : raise(Error, "#{name}'s library #{path} does not exist")
+      end
+    end
 
     def env = @settings.merge("LD_PRELOAD" => library)
 
@@ -64,7 +70,7 @@ module Bench
 
     # The loader only warns about a library that it cannot load, and some builds export no malloc.
     def verify
-      owners = Bench.run(RbConfig.ruby, "-e", OWNERS, env: env).lines(chomp: true).uniq
+      owners = Bench.run(RbConfig.ruby, "-e", OWNERS, env:).lines(chomp: true).uniq
       return if owners.all? { |owner| library ? owner == library : File.basename(owner).start_with?("libc.") }
 
       raise Error, "under #{name}, malloc comes from #{owners.join(" and ")}, not from #{library || "libc"}"

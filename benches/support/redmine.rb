@@ -44,7 +44,7 @@ module Bench
       # Takes the code alone: the package's own database, secrets and logs are left where they are.
       def install(folder)
         FileUtils.mkdir_p(%w[config files log tmp].map { |name| "#{folder}/instances/default/#{name}" })
-        Bench.run("sh", "-c", 'tar -chf - --exclude=./instances --exclude=./Gemfile.lock ' \
+        Bench.run("sh", "-c", "tar -chf - --exclude=./instances --exclude=./Gemfile.lock " \
                               '--exclude=./config/database.yml . | tar -xf - -C "$0"', folder, chdir: PACKAGE)
         %w[config instances/default/config].each { |name| FileUtils.cp("#{FILES}/database.yml", "#{folder}/#{name}") }
         gemfile = File.read("#{folder}/Gemfile")

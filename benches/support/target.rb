@@ -19,7 +19,7 @@ module Bench
     end
 
     def describe(row)
-      "#{row.higher_is_better ? "≥" : "≤"} #{limit}#{of ? "x #{of}" : " #{row.unit}"}"
+      "#{row.higher_is_better ? "≥" : "≤"} #{limit}#{of ? "x #{of}" : " #{row.unit}".sub(/\A x\b/, "x")}"
     end
 
     def verdict(row)

@@ -6,6 +6,7 @@ module Bench
     class Server
       MODES = { threaded: { workers: 0, threads: 5 }, forked: { workers: 4, threads: 3 } }.freeze
       WARM_UP_SHARE = 0.2
+      REWARMING_REQUESTS = 40
       SAMPLE_SECONDS = 0.25
       PATIENCE_SECONDS = 180
 
@@ -68,6 +69,13 @@ module Bench
 
       # What each process says of Rockpool's pools, the parent first.
       def pools = ask("pools")
+
+      # The same, straight after some load. The first asking loads what the probe needs.
+      def busy_pools
+        pools
+        request(REWARMING_REQUESTS)
+        pools
+      end
 
       private
 
