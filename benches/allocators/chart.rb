@@ -4,7 +4,7 @@ module Bench
   # The headline rows as an SVG: a panel of bars for each, from zero, the best first. It paints its
   # own background, so it is legible even where the page's theme is not the browser's.
   class Chart
-    ROWS = %w[redmine/threaded/pss redmine/forked/pss jobs/held fork/private replay/mean
+    ROWS = %w[redmine/threaded/pss redmine/forked/pss jobs/held fork/young replay/mean
               redmine/threaded/cpu_ms].freeze
     COLUMNS = 2
     MARGIN = 20

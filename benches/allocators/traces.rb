@@ -18,24 +18,30 @@ module Bench
       def path(name)
         raise Error, "no trace #{name.inspect}: choose from #{names.join(", ")}" unless names.include?(name)
 
-        Bench.cached("traces-1/#{name}.trace") { |path| record(name, path) }
+        Bench.cached("traces-1/#{name}.trace") { |path| recording(path) { |*tools| record(name, *tools) } }
       end
 
       def histogram(name) = Bench.run(Native.program, "histogram", path(name))
 
+      # Yields an allocator that records, and a lambda that saves the trace so far at +path+.
+      def recording(path)
+        live = "#{path}.live"
+        yield Allocator.new("recorder", "MALLOC_TRACE" => live) { Native.recorder }, -> { snapshot(live, path) }
+      ensure
+        FileUtils.rm_f(live)
+      end
+
       private
 
-      def record(name, path)
-        live = "#{path}.live"
-        recorder = Allocator.new("recorder", "MALLOC_TRACE" => live) { Native.recorder }
+      def record(name, recorder, save)
         if name == "redmine"
           Redmine.new.serve(:threaded, allocator: recorder) do |server|
             server.request(REDMINE_REQUESTS)
-            snapshot(live, path)
+            save.call
           end
         else
           ScriptsSuite.run_script(name, recorder)
-          snapshot(live, path)
+          save.call
         end
       end
 

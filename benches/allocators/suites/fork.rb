@@ -4,13 +4,14 @@ module Bench
   class ForkSuite < Suite
     TITLE = "A forked child churning over a parent heap with holes"
     ROUNDS = 1
-    CASES = { "private" => "Forked child: memory made private" }.freeze
+    CASES = { "young" => "Forked child", "lasting" => "Forked child with lasting strings" }.freeze
 
     private
 
     def measure(name)
-      [row(name, CASES[name], "MiB", Bench.pluck(ruby("fork"), :private),
-           targets: [Target.ratio(0.6)])]
+      holes, solid = [[name, "holes"], [name]].map { |arguments| Bench.pluck(ruby("fork", *arguments), :private) }
+      [row(name, "#{CASES[name]}: memory made private", "MiB", holes, targets: [Target.ratio(0.6)]),
+       row("#{name}/solid", "#{CASES[name]}: the same without holes", "MiB", solid)]
     end
   end
 end

@@ -23,7 +23,7 @@ module Bench
       def finish
         @clients.flat_map(&:value).map do |page, response, seconds|
           body = response.body.force_encoding(Encoding::UTF_8)
-          next seconds if response.code == "200" && page.check.call(body)
+          next seconds if response.code == "200" && page.answered_by?(body)
 
           raise Error, "wrong answer to #{page.path}: #{response.code} #{body[0, 300].inspect}"
         end

@@ -6,7 +6,13 @@ module Bench
   class Redmine
     # The mix of requests, the same on every run, each with a check of its answer.
     class Pages
-      Page = Struct.new(:path, :check)
+      Page = Struct.new(:path, :check) do
+        def answered_by?(body)
+          check.call(body)
+        rescue JSON::ParserError, CSV::MalformedCSVError
+          false
+        end
+      end
 
       # Requests of each kind in every 20.
       MIX = { issue: 7, issue_list: 3, wiki: 4, issue_json: 2, list_json: 2, csv: 1, pdf: 1 }.freeze

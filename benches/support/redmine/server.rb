@@ -40,7 +40,10 @@ module Bench
 
       def log = File.read("#{folder}/puma.log")
 
-      def pids = [@pid, *worker_pids]
+      def pids
+        workers = worker_pids
+        workers.size == @workers ? [@pid, *workers] : raise(Error, "a worker was replaced:\n#{log}")
+      end
 
       # MiB over all its processes, by a name in /proc's smaps_rollup.
       def memory = pids.map { |pid| KernelView.memory(pid) }.reduce { |all, one| all.merge(one) { |_, a, b| a + b } }
@@ -54,7 +57,7 @@ module Bench
           sleep SAMPLE_SECONDS
         end
         load.finish
-      rescue IOError, SystemCallError => e
+      rescue IOError, SystemCallError, Timeout::Error => e
         raise Error, "Puma stopped answering (#{e.message}):\n#{log}"
       end
 
@@ -85,8 +88,6 @@ module Bench
         times = request(count) { |progress| samples << memory if progress >= 0.5 }
         samples << memory
         spent = counters.merge(before) { |_, late, early| late - early }
-        raise Error, "a worker was replaced:\n#{log}" if worker_pids.size != @workers
-
         { **spent, pss: mean(samples, "Pss"), anonymous_pss: mean(samples, "Pss_Anon"),
                    cpu_ms: spent[:cpu_seconds] * 1000 / count,
                    p50_ms: Bench.median(times) * 1000, p99_ms: Bench.percentile(times, 99) * 1000 }
