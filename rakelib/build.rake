@@ -6,10 +6,6 @@ CARGO_BUILD = Rockpool::CargoBuild.new(target_dir: "target/ruby-#{RUBY_VERSION}"
 
 desc "Build the extension and the malloc library for this Ruby, into lib/"
 task :compile do
-  missing = CARGO_BUILD.missing_tool
-  abort missing if missing
-
-  CARGO_BUILD.compile
   CARGO_BUILD.install("lib")
 end
 

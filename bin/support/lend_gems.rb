@@ -13,9 +13,14 @@ DEBIAN_LIB = "/usr/lib/ruby/vendor_ruby"
 OWN = /\A(bundler|minitest|racc|rake|ruby2_keywords|rubygems|\d)/
 # Gem => Debian's source package, the extension's folder in it, and where it is required from.
 EXTENSIONS = {
+  "hitimes" => ["ruby-hitimes", "ext/hitimes/c", "hitimes"],
+  "nokogiri" => ["ruby-nokogiri", "ext/nokogiri", "nokogiri"],
   "nio4r" => ["ruby-nio4r", "ext/nio4r", "."],
   "puma" => ["puma", "ext/puma_http11", "puma"]
 }.freeze
+
+# Debian's compiler, because the extensions link to Debian's libraries.
+BUILD_ENV = { "CC" => "gcc", "DISABLE_SSL" => "1", "NOKOGIRI_USE_SYSTEM_LIBRARIES" => "1" }.freeze
 
 def capture(*command, **options)
   output, errors, status = Open3.capture3(*command, **options)
@@ -33,9 +38,9 @@ end
 def build_extension(package, folder, destination)
   source = capture(File.expand_path("../debian-source", __dir__), package)
   Dir.mktmpdir do |work|
-    capture({ "DISABLE_SSL" => "1" }, RbConfig.ruby, "#{source}/#{folder}/extconf.rb", chdir: work)
-    # These sources are older than the compiler, which has since made errors of some warnings.
-    capture("make", "CFLAGS=-fPIC -O2 -std=gnu17 -fpermissive -w", chdir: work)
+    capture(BUILD_ENV, RbConfig.ruby, "#{source}/#{folder}/extconf.rb", chdir: work)
+    # These sources are older than some compilers, which have made errors of their warnings.
+    capture("make", "CC=gcc", "ARCH_FLAG=-O1 -std=gnu17 -fpermissive -w", chdir: work)
     FileUtils.mkdir_p(destination)
     FileUtils.cp(Dir["#{work}/*.so"], destination)
   end

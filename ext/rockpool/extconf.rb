@@ -3,26 +3,24 @@
 # Writes a Makefile that leaves the work to cargo. RubyGems' own Cargo builder makes one library; we need two.
 
 require "shellwords"
-require_relative "cargo_build"
+require_relative "toolchain"
 
-build = Rockpool::CargoBuild.new(target_dir: File.expand_path("target"))
-missing = build.missing_tool
-abort missing if missing
+Rockpool::Toolchain.check
 
-step = [RbConfig.ruby, "--disable-gems", "-r", File.expand_path("cargo_build.rb", __dir__), "-e"].shelljoin.gsub("$",
-                                                                                                                 "$$")
+install = [
+  RbConfig.ruby, "-r", File.expand_path("cargo_build.rb", __dir__),
+  "-e", 'Rockpool::CargoBuild.new(target_dir: ENV.fetch("CARGO_TARGET_DIR", "target")).install(ARGV[0])'
+].shelljoin.gsub("$", "$$")
 
+# Cargo's folder goes once the libraries are in place: it is a hundred times their size.
 File.write("Makefile", <<~MAKE)
   sitearchdir = #{RbConfig::CONFIG["sitearchdir"]}
 
-  all:
-  \t#{step} 'Rockpool::CargoBuild.new(target_dir: "target").compile'
+  .PHONY: all clean install
+
+  all clean:
 
   install:
-  \t#{step} 'Rockpool::CargoBuild.new(target_dir: "target").install(ARGV[0])' "$(DESTDIR)$(sitearchdir)"
-
-  clean:
+  \t#{install} "$(DESTDIR)$(sitearchdir)"
   \trm -rf target
-
-  .PHONY: all install clean
 MAKE

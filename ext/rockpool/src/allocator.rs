@@ -1,5 +1,7 @@
 //! The allocator as a whole: `Rockpool.malloc?`, `Rockpool.trim` and `Rockpool.stats`.
 
+mod owner;
+
 use magnus::{function, prelude::*, Error, RHash, RModule, Ruby};
 use serde::Serialize;
 
@@ -33,9 +35,39 @@ fn trim(ruby: &Ruby) -> Result<u64, Error> {
 }
 
 pub fn init(ruby: &Ruby, rockpool: RModule) -> Result<(), Error> {
+    let native = rockpool.define_module("Native")?;
     for_all_ractors(ruby, || {
+        native.define_singleton_method("malloc_owner", function!(owner::malloc_owner, 0))?;
         rockpool.define_singleton_method("malloc?", function!(pools::serves_malloc, 0))?;
         rockpool.define_singleton_method("stats", function!(stats, 0))?;
         rockpool.define_singleton_method("trim", function!(trim, 0))
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use magnus::Value;
+    use rb_sys_test_helpers::ruby_test;
+
+    #[ruby_test]
+    fn totals_become_a_hash_with_symbol_keys() {
+        let ruby = Ruby::get().unwrap();
+        let totals = Totals {
+            mapped_bytes: u64::MAX,
+            lock_waits: 3,
+            ..Totals::default()
+        };
+        let hash: RHash = serde_magnus::serialize(&ruby, &Report(totals)).unwrap();
+        let figure = |name| {
+            hash.fetch::<Value, u64>(ruby.to_symbol(name).as_value())
+                .unwrap()
+        };
+
+        assert_eq!(
+            (figure("mapped_bytes"), figure("lock_waits")),
+            (u64::MAX, 3)
+        );
+        assert_eq!(hash.len(), size_of::<Totals>() / size_of::<u64>());
+    }
 }

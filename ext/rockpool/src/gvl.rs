@@ -42,3 +42,44 @@ pub fn for_all_ractors<T>(_held: &Ruby, define: impl FnOnce() -> T) -> T {
     allow(false);
     result
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use rb_sys_test_helpers::ruby_test;
+    use std::io::{Read, Write};
+    use std::os::{fd::IntoRawFd, unix::net::UnixStream};
+    use std::time::Duration;
+
+    #[ruby_test]
+    fn other_ruby_threads_run_meanwhile() {
+        let ruby = Ruby::get().unwrap();
+        let (mut ours, theirs) = UnixStream::pair().unwrap();
+        ours.set_read_timeout(Some(Duration::from_secs(30)))
+            .unwrap();
+        let echo = format!(
+            "Thread.new(IO.new({})) {{ |io| io.syswrite(io.sysread(1)) }}",
+            theirs.into_raw_fd()
+        );
+        let _: magnus::Value = ruby.eval(&echo).unwrap();
+
+        let answer = without_gvl(&ruby, || {
+            let mut answer = [0];
+            ours.write_all(b"x")?;
+            ours.read_exact(&mut answer).map(|()| answer)
+        });
+
+        assert_eq!(&answer.unwrap().unwrap(), b"x");
+    }
+
+    #[ruby_test]
+    fn a_panic_reaches_the_caller_once_the_gvl_is_back() {
+        let ruby = Ruby::get().unwrap();
+        let outcome = catch_unwind(AssertUnwindSafe(|| {
+            without_gvl::<()>(&ruby, || panic!("expected"))
+        }));
+
+        assert!(outcome.is_err());
+        assert_eq!(ruby.eval::<u8>("1 + 1").unwrap(), 2);
+    }
+}

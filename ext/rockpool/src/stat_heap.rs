@@ -26,6 +26,14 @@ enum Wanted {
 }
 
 impl Wanted {
+    /// The hash to fill with this many keys.
+    fn hash(self, keys: usize) -> Hash {
+        match self {
+            Wanted::Refill(hash) => hash,
+            _ => Hash::with_capacity(keys),
+        }
+    }
+
     fn from_argument(argument: Object) -> Self {
         if argument.is_symbol() {
             Wanted::Key(argument)

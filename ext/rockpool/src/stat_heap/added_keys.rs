@@ -28,14 +28,11 @@ impl AddedKeys {
         })
     }
 
-    /// As in `GC.stat`, the slots of tomb pages are free. Another Ractor may allocate between two reads.
-    pub fn derive(&self, read: impl Fn(Object) -> Object) -> [[Object; 2]; 2] {
+    /// Live, then free. As in `GC.stat`, the slots of tomb pages are free. Another Ractor may allocate between two reads.
+    pub fn derive(&self, read: impl Fn(Object) -> Object) -> [Object; 2] {
         let read = |key| read(key).to_u64();
         let live = read(self.allocated).saturating_sub(read(self.freed));
         let free = (read(self.eden_slots) + self.tomb_slots.map_or(0, read)).saturating_sub(live);
-        [
-            [self.live, Object::integer(live)],
-            [self.free, Object::integer(free)],
-        ]
+        [live, free].map(Object::integer)
     }
 }

@@ -47,26 +47,15 @@ fn figure(heap: HeapId, part: Part, symbol: Object) -> Option<Object> {
 }
 
 fn fill(stats: &Stats, wanted: Wanted) -> Object {
-    let figures = KEYS
-        .iter()
-        .zip(Key::ALL)
-        .map(|(&symbol, key)| (symbol, stats.get(key).map(Object::integer)));
-    if let Wanted::Refill(hash) = wanted {
-        for (key, value) in figures {
-            match value {
-                Some(value) => hash.set(key, value),
-                // The hash may have held another pool's figures.
-                None => hash.delete(key),
-            }
+    let hash = wanted.hash(Key::ALL.len());
+    for (&symbol, key) in KEYS.iter().zip(Key::ALL) {
+        match stats.get(key) {
+            Some(value) => hash.set(symbol, Object::integer(value)),
+            // The hash may have held another pool's figures.
+            None => hash.delete(symbol),
         }
-        return hash.object();
     }
-    let (mut pairs, mut count) = ([[Object::NIL; 2]; Key::ALL.len()], 0);
-    for pair in figures.filter_map(|(key, value)| Some([key, value?])) {
-        pairs[count] = pair;
-        count += 1;
-    }
-    Hash::from_pairs(&pairs[..count]).object()
+    hash.object()
 }
 
 /// A named heap uses few of the slot sizes, so only the pools that it has used are listed.

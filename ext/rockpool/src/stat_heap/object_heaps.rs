@@ -10,52 +10,36 @@ use super::{update_entry, Wanted};
 
 static HEAPS: OnceCell<ObjectHeaps> = OnceCell::new();
 
-/// Room for the keys of the Rubies that need added ones.
-const MOST_KEYS: usize = 16;
-
 struct ObjectHeaps {
     original: Original,
     count: usize,
-    own_keys: Vec<Object>,
+    own_keys: usize,
     added: Option<AddedKeys>,
 }
 
 impl ObjectHeaps {
     /// Ruby's own tests expect a hash that it filled to change only in the keys that it knows. So, unless
-    /// `always_add`, the caller's hash gets the added keys only if it has them already.
+    /// `always_add`, the caller's hash gets the added keys only if it is already larger than Ruby makes it.
     fn read(&self, index: Object, wanted: Wanted, always_add: bool) -> Object {
         let own = |argument| self.original.call(index, argument);
         match (wanted, &self.added) {
-            (Wanted::Key(key), Some(added)) if key == added.live => added.derive(own)[0][1],
-            (Wanted::Key(key), Some(added)) if key == added.free => added.derive(own)[1][1],
+            (Wanted::Key(key), Some(added)) if key == added.live => added.derive(own)[0],
+            (Wanted::Key(key), Some(added)) if key == added.free => added.derive(own)[1],
             (Wanted::Key(key), _) => own(key),
-            (Wanted::NewHash, Some(added)) if always_add => self.new_hash(added, own).object(),
-            (Wanted::NewHash, _) => own(Object::NIL),
-            (Wanted::Refill(hash), added) => {
+            (_, added) => {
+                let hash = wanted.hash(self.own_keys + 2 * usize::from(added.is_some()));
                 own(hash.object());
-                let asked = |added: &&AddedKeys| {
-                    always_add
-                        || hash.len() > self.own_keys.len()
-                            && (hash.has_key(added.live) || hash.has_key(added.free))
-                };
-                if let Some(added) = added.as_ref().filter(asked) {
-                    for [key, value] in added.derive(own) {
-                        hash.set(key, value);
-                    }
+                if let Some(added) = added
+                    .as_ref()
+                    .filter(|_| always_add || hash.len() > self.own_keys)
+                {
+                    let [live, free] = added.derive(own);
+                    hash.set(added.live, live);
+                    hash.set(added.free, free);
                 }
                 hash.object()
             }
         }
-    }
-
-    fn new_hash(&self, added: &AddedKeys, own: impl Fn(Object) -> Object) -> Hash {
-        let mut pairs = [[Object::NIL; 2]; MOST_KEYS];
-        let count = self.own_keys.len();
-        for (pair, &key) in pairs.iter_mut().zip(&self.own_keys) {
-            *pair = [key, own(key)];
-        }
-        pairs[count..count + 2].copy_from_slice(&added.derive(own));
-        Hash::from_pairs(&pairs[..count + 2])
     }
 }
 
@@ -81,7 +65,7 @@ pub fn init(ruby: &Ruby) -> Result<(), Error> {
     let mut heaps = ObjectHeaps {
         original,
         count: 0,
-        own_keys: Vec::new(),
+        own_keys: 0,
         added: None,
     };
     // A collector other than Ruby's default may have no heaps to list.
@@ -93,9 +77,8 @@ pub fn init(ruby: &Ruby) -> Result<(), Error> {
             return;
         };
         heaps.count = all.len();
-        // Ruby interned these itself, for good.
-        first.each(|key, _| heaps.own_keys.push(key));
-        heaps.added = AddedKeys::for_heaps_like(first).filter(|_| first.len() + 2 <= MOST_KEYS);
+        heaps.own_keys = first.len();
+        heaps.added = AddedKeys::for_heaps_like(first);
     })?;
     HEAPS.get_or_init(|| heaps);
     Ok(())

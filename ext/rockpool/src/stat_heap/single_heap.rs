@@ -37,10 +37,6 @@ impl SingleHeap {
             vm::gc_stat(key)
         })
     }
-
-    fn pairs(&self) -> [[Object; 2]; KEYS.len()] {
-        self.keys.map(|key| [key, self.value(key)])
-    }
 }
 
 pub fn one(index: Object, wanted: Wanted) -> Object {
@@ -51,9 +47,11 @@ pub fn one(index: Object, wanted: Wanted) -> Object {
     match wanted {
         Wanted::Key(key) if heap.keys.contains(&key) => heap.value(key),
         Wanted::Key(key) => unknown_key(key),
-        Wanted::NewHash => Hash::from_pairs(&heap.pairs()).object(),
-        Wanted::Refill(hash) => {
-            for [key, value] in heap.pairs() {
+        _ => {
+            // All are read first, since growing the hash may start the collector.
+            let pairs = heap.keys.map(|key| (key, heap.value(key)));
+            let hash = wanted.hash(pairs.len());
+            for (key, value) in pairs {
                 hash.set(key, value);
             }
             hash.object()

@@ -136,14 +136,13 @@ impl Hash {
         Hash(unsafe { rb_sys::rb_hash_new() })
     }
 
-    /// Sizes its table once, where adding keys one by one would rebuild it.
-    pub fn from_pairs(pairs: &[[Object; 2]]) -> Self {
-        let (hash, items) = (Self::new(), pairs.as_flattened());
-        // SAFETY: `Object` has the layout of `VALUE`, and there are an even number of them.
-        unsafe {
-            rb_sys::rb_hash_bulk_insert(items.len() as c_long, items.as_ptr().cast(), hash.0)
-        };
-        hash
+    /// Sizes its table once, where Ruby allows that.
+    pub fn with_capacity(_keys: usize) -> Self {
+        #[cfg(ruby_lt_3_2)]
+        return Self::new();
+        #[cfg(ruby_gte_3_2)]
+        // SAFETY: has no conditions.
+        Hash(unsafe { rb_sys::rb_hash_new_capa(_keys as c_long) })
     }
 
     pub fn object(self) -> Object {
@@ -261,4 +260,32 @@ pub fn define_stat_heap(ruby: &Ruby) -> Result<(), Error> {
             rb_sys::rb_define_singleton_method(gc, c"stat_heap".as_ptr(), Some(entry), -1);
         })
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use rb_sys_test_helpers::ruby_test;
+
+    #[ruby_test]
+    fn integers_are_right_on_both_sides_of_the_fixnum_limit() {
+        for number in [0, (1 << 62) - 1, 1 << 62, u64::MAX] {
+            // SAFETY: an Integer.
+            assert_eq!(
+                unsafe { rb_sys::rb_num2ull(Object::integer(number).0) },
+                number
+            );
+        }
+    }
+
+    #[ruby_test]
+    fn a_new_symbol_keeps_its_name_and_identity() {
+        let symbol = Object::symbol("vignettes_été_64");
+
+        assert!(symbol.is_symbol() && symbol == Object::symbol("vignettes_été_64"));
+        assert_eq!(
+            symbol.with_text(<[u8]>::to_vec).unwrap(),
+            "vignettes_été_64".as_bytes()
+        );
+    }
 }

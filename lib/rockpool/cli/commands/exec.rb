@@ -1,21 +1,22 @@
 # frozen_string_literal: true
 
-require_relative "../../native"
+require_relative "../launcher"
 
 module Rockpool
   module CLI
     # `rockpool exec`
-    class Exec < Command
+    class Exec < Launcher
       USAGE = "exec COMMAND [ARGUMENTS]"
       SUMMARY = "Run a command with the pools serving malloc"
 
       def run(arguments)
-        program = arguments.shift or usage_error("name a command to run")
-        exec({ "LD_PRELOAD" => Native.malloc_path }, [program, program], *arguments)
+        usage_error("name a command to run") if arguments.empty?
+        launch(*arguments)
       end
 
       private
 
+      # Options after the command's name are the command's.
       def parse(parser, arguments) = parser.order(arguments)
     end
   end

@@ -1,7 +1,5 @@
 # frozen_string_literal: true
 
-require_relative "../../native"
-
 module Rockpool
   module CLI
     # `rockpool path`
@@ -11,7 +9,16 @@ module Rockpool
 
       def run(arguments)
         usage_error("unexpected argument #{arguments.first.inspect}") unless arguments.empty?
-        puts Native.malloc_path
+        require_relative "../../preload"
+        puts path
+      end
+
+      private
+
+      def path
+        Preload.path
+      rescue Preload::Unavailable => e
+        raise Failure, e.message
       end
     end
   end
