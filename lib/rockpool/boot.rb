@@ -25,7 +25,8 @@ module Rockpool
         invocation = Invocation.new
         arguments = invocation.arguments
         Preload.announce
-        exec(env, [RbConfig.ruby, invocation.name], *arguments, chdir: invocation.directory, close_others: false)
+        exec(env, [invocation.interpreter, invocation.name], *arguments, chdir: invocation.directory,
+                                                                         close_others: false)
       rescue Preload::Unavailable, SystemCallError => e
         Preload.give_up(e.message)
       end

@@ -45,6 +45,7 @@ module Subprocesses
 
   # The environment for a process that a test spawns by itself.
   def preload_env(preload)
+    skip "signatures are checked only in this process" if ENV.key?("RBS_TEST_TARGET")
     skip "malloc cannot be replaced on #{RUBY_PLATFORM}" if preload && !Rockpool::Native.malloc_replaceable?
     { "LD_PRELOAD" => (Rockpool::Native.malloc_path if preload) }
   end

@@ -15,7 +15,9 @@ module Rockpool
         @words = File.binread("/proc/self/cmdline").chomp("\0").split("\0", -1)
       end
 
-      def name = retitled? ? RbConfig.ruby : @words.first
+      def interpreter = File.readlink("/proc/self/exe")
+
+      def name = retitled? ? interpreter : @words.first
 
       # Everything after the interpreter's name.
       def arguments
