@@ -3,18 +3,13 @@
 module Bench
   # Gets the peers and Redmine from the Debian mirror that apt already uses.
   module Debian
-    PACKAGES = File.join(ROOT, "bin/packages/bench.txt")
     KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg"
 
     class << self
       def install
-        missing = File.readlines(PACKAGES, chomp: true).reject { |package| version(package) }
-        return if missing.empty?
+        return if @installed
 
-        warn "installing #{missing.join(", ")}"
-        apt = [*("sudo" unless Process.euid.zero?), "env", "DEBIAN_FRONTEND=noninteractive", "apt-get"]
-        Bench.run(*apt, "update")
-        Bench.run(*apt, "install", "--yes", "--no-install-recommends", *missing)
+        @installed = system("#{ROOT}/bin/setup", "bench") or raise Error, "`bin/setup bench` failed"
       end
 
       # Nil unless the package is installed.
