@@ -1,0 +1,23 @@
+# frozen_string_literal: true
+
+require_relative "figures"
+require_relative "viewer"
+require_relative "report/page"
+
+module Rockpool
+  # A Rack app that shows, on one self-contained page, where the memory of the app's processes on this host is.
+  #
+  #   mount Rockpool::Report => "/rockpool"
+  module Report
+    extend Viewer
+
+    # The page needs nothing but its own styles.
+    POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:"
+
+    class << self
+      def headers = { "content-type" => "text/html; charset=utf-8", "content-security-policy" => POLICY }
+
+      def render(app) = Page.new(Snapshot.fresh(app)).to_s
+    end
+  end
+end
