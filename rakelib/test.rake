@@ -9,11 +9,8 @@ task test: :compile do
   abort "No test file matches #{ENV.fetch("TEST", nil)}" if files.empty?
 
   options = ENV.fetch("TESTOPTS", "").shellsplit
-  ruby "-Ilib", "-Itest", *files.map do
-  "-r#{File.expand_path(_1)}"
-                          end, "-e", "", "--", *options, verbose: false do |passed|
-    abort "The tests failed on Ruby #{RUBY_VERSION}" unless passed
-  end
+  system(RbConfig.ruby, "-Ilib", "-Itest", *files.map { "-r#{File.expand_path(_1)}" }, "-e", "", "--", *options) or
+    abort "The tests failed on Ruby #{RUBY_VERSION}"
 end
 
 namespace :test do

@@ -24,6 +24,6 @@ GC.start
 sleep 4
 
 puts JSON.generate(
-  peak: kernel_bytes("VmHWM"), idle: kernel_bytes("VmRSS"), cpu: Process.clock_gettime(Process::CLOCK_PROCESS_CPUTIME_ID),
-  checksum: cache.sum { _1["body"].size }, heaps: GC.stat_heap(:all)
+  peak: kernel_bytes("VmHWM"), idle: kernel_bytes("VmRSS"), checksum: cache.sum { _1["body"].size },
+  cpu: Process.clock_gettime(Process::CLOCK_PROCESS_CPUTIME_ID), heaps: GC.stat_heap(:all)
 )
