@@ -29,12 +29,7 @@ module Rockpool
       # Whether this process has forked workers.
       def master? = @master == Process.pid
 
-      def forked(pid)
-        # What a process forks once it serves may be the app's own helper; a worker shows itself by working.
-        return if Publishing.served?
-
-        pid.zero? ? publish_soon : @master = Process.pid
-      end
+      def forked(pid) = pid.zero? ? publish_soon : @master = Process.pid
 
       private
 
@@ -45,6 +40,10 @@ module Rockpool
       end
     end
 
-    def _fork = super.tap { |pid| Log.guard("publishing") { ServerWatch.forked(pid) } }
+    def _fork
+      # What a process forks once it serves may be the app's own helper; a worker shows itself by working.
+      serving = Log.guard("publishing") { Publishing.served? }
+      super.tap { |pid| Log.guard("publishing") { ServerWatch.forked(pid) } unless serving }
+    end
   end
 end

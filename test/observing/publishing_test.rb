@@ -60,6 +60,18 @@ class PublishingTest < Minitest::Test
     end
   end
 
+  def test_what_a_serving_process_forks_gets_no_thread
+    output = assert_success run_process(<<~RUBY)
+      module Puma; Runner = Class.new; end
+      Rockpool::Middleware.new(->(_) {})
+      Process.wait(fork { p Thread.list.size })
+      finish("A")
+      Process.wait(fork { p Thread.list.size })
+    RUBY
+
+    assert_equal "2\n1\n", output
+  end
+
   def test_a_process_that_daemonizes_publishes_anew
     assert_success run_process("finish('A'); Process.daemon(true, true); finish('A')")
 

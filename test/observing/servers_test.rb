@@ -8,6 +8,8 @@ class PublishingServersTest < Minitest::Test
 
   RACKUP = File.join(__dir__, "app.ru")
 
+  def setup = (skip "the signatures are not checked in servers" if ENV.key?("RBS_TEST_TARGET"))
+
   def test_totals_hold_through_pumas_refork
     Servers.puma(RACKUP, workers: 2, env: app_env, config: "fork_worker 0") do |puma|
       serve(puma, total: 20)

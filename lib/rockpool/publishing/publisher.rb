@@ -15,10 +15,9 @@ module Rockpool
         @role = @resident = nil
         @worked = @parked = false
         listen
-        refresh
-      rescue SystemCallError, IOError
-        close
-        raise
+        ready = refresh
+      ensure
+        close unless ready
       end
 
       # False if this publisher is closed, or was inherited through a fork.
@@ -76,6 +75,7 @@ module Rockpool
         gauges = @writer.publish(Sample.take(role))
         @resident = gauges["resident_bytes"]
         @history.add(gauges)
+        gauges
       end
 
       def role = { request: "web", job: "jobs" }.fetch(@role) { ServerWatch.master? ? "master" : "idle" }
