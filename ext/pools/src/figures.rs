@@ -65,6 +65,21 @@ pub struct Stats([u64; Key::ALL.len()]);
 impl Stats {
     const ABSENT: u64 = u64::MAX;
 
+    /// No figure at all.
+    pub const UNKNOWN: Self = Self([Self::ABSENT; Key::ALL.len()]);
+
+    pub(crate) fn from_fn(figure: impl Fn(Key) -> Option<u64>) -> Self {
+        Self(Key::ALL.map(|key| figure(key).unwrap_or(Self::ABSENT)))
+    }
+
+    /// What is absent from either stays absent.
+    pub(crate) fn add(&mut self, other: &Self) {
+        self.0
+            .iter_mut()
+            .zip(other.0)
+            .for_each(|(sum, value)| *sum = sum.saturating_add(value));
+    }
+
     /// The figure, or `None` where it has no meaning, as `slot_size` has none for a sum.
     pub fn get(&self, key: Key) -> Option<u64> {
         Some(self.0[key as usize]).filter(|&value| value != Self::ABSENT)
@@ -87,7 +102,7 @@ pub struct ThreadTotals {
 pub struct Totals {
     /// Address space taken from the OS.
     pub mapped_bytes: u64,
-    /// Pages and large blocks in use, whether their slots are live or free.
+    /// Resident memory of the pages and large blocks in use, whether their slots are live or free.
     pub in_use_bytes: u64,
     /// Empty memory that has not yet gone back to the OS.
     pub unreturned_bytes: u64,
@@ -145,4 +160,17 @@ pub struct ChunkCensus {
     pub fault: *const core::ffi::c_char,
     /// Where the fault is.
     pub fault_address: u64,
+}
+
+impl ChunkCensus {
+    /// Nothing found, anywhere.
+    pub const EMPTY: Self = Self {
+        stretches: [Stretch {
+            address: 0,
+            live_bytes: 0,
+            resident_bytes: 0,
+        }; CHUNK_BYTES / STRETCH_BYTES],
+        fault: core::ptr::null(),
+        fault_address: 0,
+    };
 }

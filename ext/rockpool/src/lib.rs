@@ -12,6 +12,7 @@ use magnus::{Error, Ruby};
 
 #[magnus::init(name = "rockpool")]
 fn init(ruby: &Ruby) -> Result<(), Error> {
+    pools::init();
     let rockpool = ruby.define_module("Rockpool")?;
     allocator::init(ruby, rockpool)?;
     stat_heap::init(ruby, rockpool)?;

@@ -1,0 +1,172 @@
+//! A thread's stack of free slots of one size.
+//!
+//! The two counters that the statistics need anyway also give the top of the stack, so that a push
+//! or a pop stores to one of them and to nothing else in the bin:
+//!
+//! ```text
+//! top = origin + (frees - allocations) slots
+//! stack = | Slot::NONE | oldest ... newest (top) | room ... (limit) |
+//! ```
+
+use crate::counter::Counter;
+use crate::field::Field;
+use crate::page::Slot;
+use crate::records;
+use crate::sync::AtomicUsize;
+
+const SLOT: usize = size_of::<Slot>();
+
+/// The stack of a bin that has none: empty and full at once.
+static NO_STACK: Slot = Slot::NONE;
+
+#[repr(C, align(32))]
+pub struct Bin {
+    pub allocations: Counter,
+    pub frees: Counter,
+    origin: AtomicUsize,
+    limit: AtomicUsize,
+}
+
+/// The right to change a bin, which whoever is inside its cache's gate has.
+pub struct Stack<'a> {
+    bin: &'a Bin,
+    capacity: &'a AtomicUsize,
+}
+
+impl Bin {
+    #[inline(always)]
+    fn top_at(&self, allocations: u64, frees: u64) -> usize {
+        self.origin
+            .get()
+            .wrapping_add((frees.wrapping_sub(allocations) as usize).wrapping_mul(SLOT))
+    }
+
+    #[inline(always)]
+    fn top(&self) -> usize {
+        self.top_at(self.allocations.own(), self.frees.own())
+    }
+
+    /// How many slots it holds, give or take a batch if its owner is at work.
+    pub fn estimate_count(&self, capacity: usize) -> usize {
+        capacity.saturating_sub(self.limit.get().wrapping_sub(self.top()) / SLOT)
+    }
+}
+
+impl<'a> Stack<'a> {
+    /// # Safety
+    /// No other `Stack` of this bin may be in use, `capacity` must always be the same word, and
+    /// the first call on a new bin must be `abandon`.
+    #[inline(always)]
+    pub unsafe fn new(bin: &'a Bin, capacity: &'a AtomicUsize) -> Self {
+        Self { bin, capacity }
+    }
+
+    #[inline(always)]
+    pub fn pop(&mut self) -> Option<Slot> {
+        let allocations = self.bin.allocations.own();
+        // SAFETY: the top is a slot, or the mark below the first.
+        let slot =
+            unsafe { (self.bin.top_at(allocations, self.bin.frees.own()) as *const Slot).read() };
+        if slot.address == 0 {
+            return None;
+        }
+        self.bin.allocations.set(allocations + 1);
+        Some(slot)
+    }
+
+    #[inline(always)]
+    pub fn push(&mut self, slot: Slot) -> bool {
+        let frees = self.bin.frees.own();
+        let top = self.bin.top_at(self.bin.allocations.own(), frees);
+        if top == self.bin.limit.get() {
+            return false;
+        }
+        // SAFETY: the top is below the limit.
+        unsafe { (top as *mut Slot).add(1).write(slot) };
+        self.bin.frees.set(frees + 1);
+        true
+    }
+
+    pub fn capacity(&self) -> usize {
+        self.capacity.get()
+    }
+
+    fn bottom(&self) -> usize {
+        self.bin.limit.get() - self.capacity() * SLOT
+    }
+
+    pub fn count(&self) -> usize {
+        (self.bin.top() - self.bottom()) / SLOT
+    }
+
+    fn room(&mut self) -> &mut [Slot] {
+        // SAFETY: the stack has `capacity` initialised entries above its bottom, and is ours.
+        unsafe {
+            core::slice::from_raw_parts_mut((self.bottom() + SLOT) as *mut Slot, self.capacity())
+        }
+    }
+
+    fn set_count(&mut self, count: usize) {
+        let shift = (self.bottom() + count * SLOT).wrapping_sub(self.bin.top());
+        self.bin
+            .origin
+            .set(self.bin.origin.get().wrapping_add(shift));
+    }
+
+    /// Fills an empty stack with up to `wanted` slots; `take` writes them at the end of its slice.
+    #[inline]
+    pub fn refill(&mut self, wanted: usize, take: impl FnOnce(&mut [Slot]) -> usize) {
+        let room = &mut self.room()[..wanted];
+        let count = take(room);
+        if count < wanted {
+            room.copy_within(wanted - count.., 0);
+        }
+        self.set_count(count);
+    }
+
+    /// Hands the oldest `unwanted` slots to `give`.
+    #[inline]
+    pub fn flush(&mut self, unwanted: usize, give: impl FnOnce(&[Slot])) {
+        let count = self.count();
+        let slots = &mut self.room()[..count];
+        give(&slots[..unwanted]);
+        slots.copy_within(unwanted.., 0);
+        self.set_count(count - unwanted);
+    }
+
+    /// Moves to a bigger stack, if there is memory for one.
+    pub fn enlarge(&mut self, capacity: usize) {
+        let Some(bottom) = records::allocate((capacity + 1) * SLOT, SLOT) else {
+            return;
+        };
+        // SAFETY: the new record has room for the mark and `capacity` slots.
+        let new = unsafe {
+            (bottom as *mut Slot).write_bytes(0, capacity + 1);
+            core::slice::from_raw_parts_mut((bottom + SLOT) as *mut Slot, capacity)
+        };
+        let count = self.count();
+        new[..count].copy_from_slice(&self.room()[..count]);
+        self.release();
+        self.place(bottom, capacity, count);
+    }
+
+    /// Frees the stack, forgetting any slots in it.
+    pub fn release(&mut self) {
+        if self.capacity() > 0 {
+            // SAFETY: a stack with room is a record, and the bin stops using it here.
+            unsafe { records::free(self.bottom()) };
+            self.abandon();
+        }
+    }
+
+    /// Forgets the stack, trusting nothing about it.
+    pub fn abandon(&mut self) {
+        self.place(&raw const NO_STACK as usize, 0, 0);
+    }
+
+    fn place(&mut self, bottom: usize, capacity: usize, count: usize) {
+        self.capacity.set(capacity);
+        self.bin.limit.set(bottom + capacity * SLOT);
+        self.set_count(count);
+    }
+}

@@ -1,0 +1,121 @@
+//! The thread that gives memory back, and what stands in for it while there is none.
+//!
+//! It starts once a process has a heap worth the trouble, and only from an allocation: libc calls
+//! free with locks held that starting a thread needs. It sleeps for as long as there is no news.
+
+use core::ffi::c_void;
+use core::ptr::null_mut;
+
+use crate::field::Field;
+use crate::sync::{AtomicU32, AtomicU64, AtomicU8, AtomicUsize, Ordering};
+use crate::thread::{self, THREADS};
+use crate::window::UNIT;
+use crate::{lock, os, purge, runs, settings, space};
+
+/// Shells and other small programs that inherit the preload stay single-threaded.
+pub const CHUNKS_WORTH_A_THREAD: u32 = 2;
+
+/// Without the thread, or when address space is scarce, freeing this much trims on the spot.
+const BYTES_WORTH_A_TRIM: usize = 8 << 20;
+
+const ABSENT: u8 = 0;
+const RUNNING: u8 = 1;
+const UNAVAILABLE: u8 = 2;
+static STATE: AtomicU8 = AtomicU8::new(ABSENT);
+
+const QUIET: u32 = 0;
+const NEWS: u32 = 1;
+const ASLEEP: u32 = 2;
+static SIGNAL: AtomicU32 = AtomicU32::new(QUIET);
+
+static FREED_SINCE_TRIM: AtomicUsize = AtomicUsize::new(0);
+static WAKEUPS: AtomicU64 = AtomicU64::new(0);
+
+pub fn wakeups() -> u64 {
+    WAKEUPS.get()
+}
+
+#[inline]
+pub fn notice_work() {
+    if SIGNAL.get() != NEWS && SIGNAL.swap(NEWS, Ordering::Release) == ASLEEP {
+        os::wake(&SIGNAL);
+    }
+}
+
+/// The caller holds no lock and is inside no cache.
+#[inline]
+pub fn after_allocating() {
+    notice_work();
+    if STATE.get() == ABSENT && space::mapped_chunks() >= CHUNKS_WORTH_A_THREAD {
+        start();
+    }
+}
+
+/// The caller holds no lock and is inside no cache.
+#[inline]
+pub fn after_freeing(bytes: usize) {
+    notice_work();
+    if STATE.get() != RUNNING || space::is_scarce() {
+        stand_in(bytes);
+    }
+}
+
+#[cold]
+fn stand_in(bytes: usize) {
+    // Trims grow rarer as the heap grows, so that they cost the same for each byte freed.
+    let threshold =
+        BYTES_WORTH_A_TRIM.max(space::mapped_chunks() as usize * (crate::CHUNK_BYTES / 16));
+    let is_due = if STATE.get() == RUNNING {
+        runs::warm_units() as usize * UNIT >= threshold
+    } else {
+        FREED_SINCE_TRIM.fetch_add(bytes, Ordering::Relaxed) + bytes >= threshold
+    };
+    if is_due {
+        FREED_SINCE_TRIM.set(0);
+        purge::trim();
+    }
+}
+
+#[cold]
+fn start() {
+    if !lock::is_forking()
+        && STATE
+            .compare_exchange(ABSENT, RUNNING, Ordering::Relaxed, Ordering::Relaxed)
+            .is_ok()
+        && !(settings::background_thread() && os::spawn(main))
+    {
+        STATE.set(UNAVAILABLE);
+    }
+}
+
+/// A child that inherits much empty memory may never allocate, so it starts its thread at once.
+pub fn after_fork_in_child() {
+    STATE.set(ABSENT);
+    SIGNAL.set(NEWS);
+    if runs::warm_units() as usize * UNIT >= BYTES_WORTH_A_TRIM {
+        start();
+    }
+}
+
+extern "C" fn main(_: *mut c_void) -> *mut c_void {
+    os::name_this_thread(c"rockpool-purge");
+    thread::go_without();
+    // If the main thread has left through pthread_exit, we must not keep the process alive.
+    while THREADS.lock().has_threads() {
+        while SIGNAL.compare_exchange(QUIET, ASLEEP, Ordering::Relaxed, Ordering::Relaxed)
+            != Err(NEWS)
+        {
+            os::wait(&SIGNAL, ASLEEP);
+        }
+        let mut is_busy = true;
+        while is_busy {
+            os::sleep(settings::decay_nanoseconds());
+            WAKEUPS.set(WAKEUPS.get() + 1);
+            // News that came just before this swap gets a whole further round, so none is lost.
+            let had_news = SIGNAL.swap(QUIET, Ordering::Acquire) == NEWS;
+            is_busy = purge::unneeded() || had_news;
+        }
+    }
+    STATE.set(ABSENT);
+    null_mut()
+}

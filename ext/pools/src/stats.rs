@@ -1,0 +1,173 @@
+//! Reads the counters. It takes no lock, walks no heap and stops no thread.
+//!
+//! Frees are read before allocations, and releases before makings, so that a difference can be
+//! too high while other threads work but never negative.
+
+use crate::classes::Class;
+use crate::counter::Counter;
+use crate::figures::{HeapId, Key, Part, Stats, Totals, CHUNK_BYTES, MALLOC_HEAP};
+use crate::heap::{self, Heap, RECORDS_HEAP};
+use crate::pool::Tally;
+use crate::runs::TALLIES;
+use crate::sync::Ordering;
+use crate::window::UNIT;
+use crate::{lock, purge, purger, space};
+
+const UNIT_BYTES: u64 = UNIT as u64;
+
+/// All figures of one part of a heap; `None` if there is no such heap or pool.
+pub fn stats(id: HeapId, part: Part) -> Option<Stats> {
+    let heap = heap::find(id)?;
+    match part {
+        Part::Pool(index) => Some(pool_stats(heap, Class::all().nth(index as usize)?)),
+        Part::Large => Some(Stats::from_fn(|key| large_stat(id, heap, key))),
+        Part::Sum => {
+            let mut sum = stats(id, Part::Large)?;
+            Class::all().for_each(|class| sum.add(&pool_stats(heap, class)));
+            Some(sum)
+        }
+    }
+}
+
+/// One figure, reading only the counters that it needs.
+pub fn stat(id: HeapId, part: Part, key: Key) -> Option<u64> {
+    let heap = heap::find(id)?;
+    let of_pool = |class| pool_stat(heap, class, key, || objects(heap, class));
+    match (part, key) {
+        (Part::Pool(index), _) => Some(of_pool(Class::all().nth(index as usize)?)),
+        (Part::Large, _) => large_stat(id, heap, key),
+        (Part::Sum, Key::ResidentBytes) => Some(
+            large_stat(id, heap, key)? + heap.resident_units.load(Ordering::Relaxed) * UNIT_BYTES,
+        ),
+        (Part::Sum, _) => Some(large_stat(id, heap, key)? + Class::all().map(of_pool).sum::<u64>()),
+    }
+}
+
+/// Allocations and frees so far.
+pub fn objects(heap: &'static Heap, class: Class) -> (u64, u64) {
+    let bins = || heap.caches.iter().map(|cache| &cache.bins[class.index()]);
+    let tallies = || heap.pools_of(class).map(|pool| &pool.tally);
+    let frees = bins().map(|bin| bin.frees.get()).sum::<u64>()
+        + tallies()
+            .map(|tally| tally.frees.load(Ordering::Acquire))
+            .sum::<u64>();
+    let allocations = bins().map(|bin| bin.allocations.get()).sum::<u64>()
+        + tallies()
+            .map(|tally| tally.allocations.load(Ordering::Acquire))
+            .sum::<u64>();
+    (allocations.max(frees), frees)
+}
+
+fn pool_stats(heap: &'static Heap, class: Class) -> Stats {
+    let objects = objects(heap, class);
+    Stats::from_fn(|key| Some(pool_stat(heap, class, key, || objects)))
+}
+
+#[inline(always)]
+fn pool_stat(heap: &'static Heap, class: Class, key: Key, objects: impl Fn() -> (u64, u64)) -> u64 {
+    let shape = class.shape();
+    let (slot_size, slots, units) = (
+        u64::from(shape.slot_size),
+        u64::from(shape.slots),
+        u64::from(shape.units),
+    );
+    let sum = |counter: fn(&Tally) -> &Counter| {
+        heap.pools_of(class)
+            .map(|pool| counter(&pool.tally).get())
+            .sum::<u64>()
+    };
+    let tomb_pages = || sum(|tally| &tally.tomb_pages);
+    let eden_pages = || {
+        let gone = sum(|tally| &tally.pages_released) + tomb_pages();
+        sum(|tally| &tally.pages_made).saturating_sub(gone)
+    };
+    let live = || {
+        let (allocations, frees) = objects();
+        allocations - frees
+    };
+    match key {
+        Key::SlotSize => slot_size,
+        Key::PageSize => units * UNIT_BYTES,
+        // Each free run may end in a piece that is too short.
+        Key::AllocatablePages => {
+            TALLIES
+                .iter()
+                .map(|free| {
+                    free.units
+                        .get()
+                        .saturating_sub(free.runs.get() * (units - 1))
+                })
+                .sum::<u64>()
+                / units
+        }
+        Key::EdenPages => eden_pages(),
+        Key::EdenSlots => eden_pages() * slots,
+        Key::TombPages => tomb_pages(),
+        Key::TombSlots => tomb_pages() * slots,
+        Key::LiveSlots => live(),
+        Key::FreeSlots => (eden_pages() * slots).saturating_sub(live()),
+        Key::TotalAllocatedPages => sum(|tally| &tally.pages_made),
+        Key::TotalFreedPages => sum(|tally| &tally.pages_released),
+        Key::TotalAllocatedObjects => objects().0,
+        Key::TotalFreedObjects => objects().1,
+        Key::LiveBytes => live() * slot_size,
+        Key::ResidentBytes => sum(|tally| &tally.resident_units) * UNIT_BYTES,
+        Key::TotalAllocatedBytes => objects().0 * slot_size,
+        Key::TotalReturnedBytes => sum(|tally| &tally.returned_units) * UNIT_BYTES,
+    }
+}
+
+/// Empty runs belong to no heap. They are shown as malloc's, so that sums match the kernel's view.
+fn large_stat(id: HeapId, heap: &Heap, key: Key) -> Option<u64> {
+    let tally = &heap.large;
+    let difference = |less: &Counter, more: &Counter| {
+        let less = less.get();
+        more.get().saturating_sub(less)
+    };
+    let live_units = || difference(&tally.freed_units, &tally.allocated_units);
+    let shared = |counter: &Counter| if id == MALLOC_HEAP { counter.get() } else { 0 };
+    Some(match key {
+        Key::SlotSize | Key::PageSize | Key::AllocatablePages => return None,
+        Key::EdenPages | Key::EdenSlots | Key::LiveSlots => {
+            difference(&tally.frees, &tally.allocations)
+        }
+        Key::TombPages | Key::TombSlots => shared(&TALLIES[1].runs),
+        Key::FreeSlots => 0,
+        Key::TotalAllocatedPages | Key::TotalAllocatedObjects => tally.allocations.get(),
+        Key::TotalFreedPages | Key::TotalFreedObjects => tally.frees.get(),
+        Key::LiveBytes => live_units() * UNIT_BYTES,
+        Key::ResidentBytes => {
+            (live_units().saturating_sub(tally.untouched_units.get()) + shared(&TALLIES[1].units))
+                * UNIT_BYTES
+        }
+        Key::TotalAllocatedBytes => tally.allocated_units.get() * UNIT_BYTES,
+        Key::TotalReturnedBytes => shared(&space::RETURNED_UNITS) * UNIT_BYTES,
+    })
+}
+
+/// Figures of the allocator as a whole.
+pub fn totals() -> Totals {
+    let mapped_bytes = u64::from(space::mapped_chunks()) * CHUNK_BYTES as u64;
+    let unreturned_bytes = TALLIES[1].units.get() * UNIT_BYTES;
+    let resident = |id| stat(id, Part::Sum, Key::ResidentBytes).unwrap_or(0);
+    let all_resident = (MALLOC_HEAP..crate::heap_id_limit())
+        .filter(|&id| id != RECORDS_HEAP)
+        .map(resident)
+        .sum::<u64>();
+    let map_bytes = space::each_chunk()
+        .map(|(index, _)| crate::window::map_bytes(index))
+        .sum::<u64>();
+    Totals {
+        mapped_bytes,
+        in_use_bytes: all_resident.saturating_sub(unreturned_bytes),
+        unreturned_bytes,
+        record_bytes: resident(RECORDS_HEAP) + map_bytes,
+        cached_bytes: heap::each()
+            .flat_map(|heap| heap.caches.iter())
+            .map(|cache| cache.estimate_bytes() as u64)
+            .sum(),
+        total_returned_bytes: purge::returned_bytes(),
+        lock_waits: lock::waits(),
+        purger_wakeups: purger::wakeups(),
+    }
+}
