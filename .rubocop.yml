@@ -38,3 +38,7 @@ Metrics/ClassLength:
 
 Metrics/BlockLength:
   Exclude: ["rakelib/*", "*.gemspec"]
+
+# Ruby 3.1 cannot parse an anonymous block parameter after keywords.
+Naming/BlockForwarding:
+  Enabled: false

@@ -14,7 +14,7 @@ Gem::Specification.new do |spec|
   spec.requirements = ["Rust (cargo)", "libclang"]
   spec.metadata["rubygems_mfa_required"] = "true"
 
-  sources = Dir.glob("{Cargo.*,LICENSE,*.md,docs/*.md,{exe,ext,include,lib,sig}/**/*}", base: __dir__)
+  sources = Dir.glob("{Cargo.*,LICENSE,*.md,{docs,exe,ext,include,lib,monitoring,sig}/**/*}", base: __dir__)
   spec.files = sources.grep_v(%r{/target/|\.(so|bundle|o)\z}).select { File.file?(File.join(__dir__, _1)) }
   spec.bindir = "exe"
   spec.executables = ["rockpool"]

@@ -23,14 +23,18 @@ module Rockpool
       def arguments
         # Restarting a worker would start a second server.
         refuse "this process was forked from another" if @status[FLAGS].anybits?(FORKED_WITHOUT_EXEC)
-        refuse "this script cannot be read a second time" unless @script == "-e" || script_in?(directory)
+        refuse "this script cannot be read a second time" if directories.empty?
         return without_chdir(@words.drop(1)) unless retitled?
 
         bundle_exec_arguments || plain_arguments || refuse("a process title has replaced the command line")
       end
 
-      # The script may have changed directory since it started.
-      def directory = [Dir.pwd, ENV.fetch("PWD", ".")].find { script_in?(_1) } || Dir.pwd
+      # The program may have changed directory since it started, and PWD may be a parent's. Of the two,
+      # the one where more of the arguments name files is the one that they were meant for.
+      def directory
+        words = arguments
+        directories.max_by { |folder| words.count { File.exist?(File.absolute_path(_1.b, folder.b)) } }
+      end
 
       private
 
@@ -38,8 +42,10 @@ module Rockpool
         raise Preload::Unavailable, "#{reason}, so it must be started with `rockpool exec`"
       end
 
+      def directories = [Dir.pwd, *ENV.fetch("PWD", nil)].select { @script == "-e" || script_in?(_1) }
+
       def script_in?(folder)
-        path = File.expand_path(@script, folder)
+        path = File.absolute_path(@script.b, folder.b)
         main = Thread.main.backtrace_locations&.last
         File.file?(path) && (main&.path != @script || !main.absolute_path || File.identical?(path, main.absolute_path))
       end
@@ -63,7 +69,7 @@ module Rockpool
         return unless command
 
         jit = "--yjit" if defined?(RubyVM::YJIT) && RubyVM::YJIT.enabled?
-        [*jit, *("-w" if $VERBOSE), "--", Bundler.which(command.cmd), *command.args.grep(String)]
+        [*jit, *("-w" if $VERBOSE), "--", Bundler.which(command.cmd) || command.cmd, *command.args.grep(String)]
       end
 
       # The count of words survives on the stack. If ARGV makes it up, there were no options and none was consumed.
