@@ -1,7 +1,7 @@
 //! What the Ruby extension needs of the pools. It is private to one build of the gem.
 
 use rockpool_pools::{self as pools, ChunkCensus, HeapId, Key, Name, Part, PoolCensus, Stats};
-use rockpool_pools::{ThreadTotals, Totals, CLASSES};
+use rockpool_pools::{Sampler, ThreadTotals, Totals, CLASSES};
 
 /// Differs between any two builds that could disagree about [`Internals`].
 pub const FINGERPRINT: u64 = fingerprint(&[
@@ -38,6 +38,7 @@ pub struct Internals {
     pub totals: extern "C" fn() -> Totals,
     pub thread_totals: extern "C" fn() -> ThreadTotals,
     pub trim: extern "C" fn() -> u64,
+    pub set_sampler: extern "C" fn(Option<&'static Sampler>),
     pub chunk_count: extern "C" fn() -> usize,
     pub census_chunk:
         extern "C" fn(usize, bool, &mut [PoolCensus; CLASSES + 1], &mut ChunkCensus) -> bool,
@@ -70,6 +71,7 @@ pub static INTERNALS: Internals = Internals {
     totals: forward!(totals() -> Totals),
     thread_totals: forward!(thread_totals() -> ThreadTotals),
     trim: forward!(trim() -> u64),
+    set_sampler: forward!(set_sampler(sampler: Option<&'static Sampler>) -> ()),
     chunk_count: forward!(chunk_count() -> usize),
     census_chunk: forward!(census_chunk(index: usize, verify: bool, found: &mut [PoolCensus; CLASSES + 1]) -> Option<ChunkCensus>),
 };

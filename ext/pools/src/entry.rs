@@ -3,7 +3,7 @@
 //! ```text
 //!                63               22 21    16 15    8 7   4 3    2  0
 //! Page, each     | record address   | offset | class | pass      | 1 |
-//! Large, first   | units                     | heap        |     | 2 |
+//! Large, first   | units                     | heap        |sampl| 2 |
 //! Large, second  | units known to be untouched             |     | 0 |
 //! Free, only     | previous (30 bits) | next (30 bits)     |warm | 3 |
 //! Free, first    | previous           | next               |warm | 4 |
@@ -25,6 +25,7 @@ const FREE_ONLY: u64 = 3;
 const FREE_FIRST: u64 = 4;
 const FREE_LENGTH: u64 = 5;
 const WARM: u64 = 8;
+const SAMPLED: u64 = 8;
 
 /// The pass of pages that the malloc fast path must leave alone.
 pub const NO_PASS: u8 = PAGE as u8;
@@ -42,6 +43,7 @@ pub struct PageEntry(u64);
 pub struct LargeEntry {
     pub units: u32,
     pub heap: HeapId,
+    pub is_sampled: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -79,14 +81,29 @@ impl Entry {
         PageEntry(self.0)
     }
 
-    pub fn large(LargeEntry { units, heap }: LargeEntry) -> Self {
-        Self(u64::from(units) << 16 | u64::from(heap) << 4 | LARGE)
+    pub fn large(
+        LargeEntry {
+            units,
+            heap,
+            is_sampled,
+        }: LargeEntry,
+    ) -> Self {
+        Self(
+            u64::from(units) << 16
+                | u64::from(heap) << 4
+                | if is_sampled { SAMPLED } else { 0 }
+                | LARGE,
+        )
     }
 
     #[inline]
     pub fn as_large(self) -> Option<LargeEntry> {
         let (units, heap) = ((self.0 >> 16) as u32, (self.0 as u16 >> 4).into());
-        (self.0 & KIND == LARGE).then_some(LargeEntry { units, heap })
+        (self.0 & KIND == LARGE).then_some(LargeEntry {
+            units,
+            heap,
+            is_sampled: self.0 & SAMPLED != 0,
+        })
     }
 
     pub fn untouched(units: u32) -> Self {

@@ -21,15 +21,10 @@ pub fn try_allocate_aligned(heap: HeapId, size: usize, align: usize) -> Option<N
     try_allocate_class(heap, Class::for_aligned(size, align)?, size)
 }
 
-/// `counted` is what the thread is charged: at most the biggest slot size.
 #[inline(always)]
-pub(crate) fn try_allocate_class(
-    heap: HeapId,
-    class: Class,
-    counted: usize,
-) -> Option<NonNull<u8>> {
+fn try_allocate_class(heap: HeapId, class: Class, size: usize) -> Option<NonNull<u8>> {
     let thread = thread::current()?;
-    let charge = thread.meter.quote(counted)?;
+    let charge = thread.meter.quote(size)?;
     let address = thread.enter(heap)?.allocate(class)?;
     thread.meter.pay(charge);
     NonNull::new(address as *mut u8)

@@ -92,7 +92,7 @@ impl Stats {
 pub struct ThreadTotals {
     /// Bytes as asked for, before rounding. A resize adds only its growth.
     pub bytes: u64,
-    /// Allocations, and resizes that grew a block.
+    /// Allocations, and resizes that changed a block's slot or length.
     pub count: u64,
 }
 
@@ -173,4 +173,18 @@ impl ChunkCensus {
         fault: core::ptr::null(),
         fault_address: 0,
     };
+}
+
+/// What a profiler gives the allocator. The first two run on the allocating thread with no lock
+/// held; what they allocate is neither sampled nor counted for the thread.
+#[repr(C)]
+pub struct Sampler {
+    /// Bytes until this thread's next sample, where each allocation counts as its size plus one.
+    pub next_interval: extern "C" fn() -> usize,
+    /// `slot_size` is 0 for a large block. Answers whether to be told when the block is freed.
+    /// A resize that changes a block's slot or length is a free and an allocation of the full size.
+    pub allocated:
+        extern "C" fn(address: usize, size: usize, heap: HeapId, slot_size: usize) -> bool,
+    /// Runs on any thread before the address can be used again. It must not allocate.
+    pub freed: extern "C" fn(address: usize),
 }

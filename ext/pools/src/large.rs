@@ -73,6 +73,7 @@ fn describe(run: Run, heap: HeapId) {
         Entry::large(LargeEntry {
             units: run.units,
             heap,
+            is_sampled: false,
         }),
     );
     let first = window::chunk_of(run.start);
@@ -116,13 +117,24 @@ fn give_up(runs: &mut Runs, heap: HeapId, run: Run) {
 #[inline]
 pub fn free(start: Unit) {
     let mut runs = space::RUNS.lock();
-    let LargeEntry { units, heap } = erase(start);
+    let LargeEntry { units, heap, .. } = erase(start);
     heap::get(heap).large.frees.add(1u8);
     give_up(&mut runs, heap, Run { start, units });
 }
 
-/// Shrinks or grows a block where it is, if there is room.
-pub fn resize(start: Unit, block: LargeEntry, size: usize) -> Option<()> {
+/// For the block's owner, who is not resizing or freeing it meanwhile.
+pub fn mark_sampled(start: Unit, block: LargeEntry) {
+    window::set_entry(
+        start,
+        Entry::large(LargeEntry {
+            is_sampled: true,
+            ..block
+        }),
+    );
+}
+
+/// Shrinks or grows a block where it is, if there is room. Answers with its new length in bytes.
+pub fn resize(start: Unit, block: LargeEntry, size: usize) -> Option<usize> {
     let units = units_for(size)?;
     if units > block.units {
         let (_runs, more) = space::take_at(start + block.units, units - block.units)?;
@@ -142,12 +154,12 @@ pub fn resize(start: Unit, block: LargeEntry, size: usize) -> Option<()> {
             Run::between(start + units, start + block.units),
         );
     }
-    Some(())
+    Some(units as usize * UNIT)
 }
 
 /// Asks the kernel how much of a block is resident. Answers whether some of it is not.
 pub fn survey(start: Unit, entry: Entry) -> bool {
-    let Some(LargeEntry { units, heap }) = entry.as_large() else {
+    let Some(LargeEntry { units, heap, .. }) = entry.as_large() else {
         return false;
     };
     let run = Run { start, units };

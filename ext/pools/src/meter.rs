@@ -57,10 +57,25 @@ impl Meter {
         true
     }
 
-    pub fn grant(&self, bytes: usize) {
-        self.settled.set(self.totals());
+    /// Answers with the number of allocations since the last grant.
+    pub fn grant(&self, bytes: usize) -> u64 {
+        let (before, totals) = (self.settled.get(), self.totals());
+        self.restart(totals, bytes);
+        totals.count - before.count + 1
+    }
+
+    pub fn restart(&self, totals: ThreadTotals, bytes: usize) {
+        self.settled.set(totals);
         self.granted.set(bytes.min(MAX_ALLOWANCE) as i64 * BYTE);
         self.left.set(self.granted.get());
+    }
+
+    /// Takes back all but `growth` of a resize that was counted as an allocation of `size`.
+    #[inline]
+    pub fn correct(&self, size: usize, growth: usize) {
+        let ThreadTotals { bytes, count } = self.settled.get();
+        let bytes = bytes.wrapping_add(growth.wrapping_sub(size) as u64);
+        self.settled.set(ThreadTotals { bytes, count });
     }
 
     pub fn totals(&self) -> ThreadTotals {
@@ -73,10 +88,5 @@ impl Meter {
             bytes: settled.bytes.wrapping_add((spent >> COUNT_BITS) - count),
             count: settled.count + count,
         }
-    }
-
-    pub fn reset(&self) {
-        self.grant(0);
-        self.settled.take();
     }
 }

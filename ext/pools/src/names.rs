@@ -6,7 +6,7 @@ use crate::figures::{HeapId, Key, Part};
 use crate::heap::{self, FIRST_NAMED_HEAP, HEAP_LIMIT};
 use crate::lock::Lock;
 use crate::sync::{AtomicU64, Ordering};
-use crate::{large, page, paging, pool, purge, purger, space, stats, thread, window};
+use crate::{large, page, paging, pool, purge, purger, sampling, space, stats, thread, window};
 
 pub const MAX_NAME_BYTES: usize = 63;
 pub const MAX_NAMED_HEAPS: usize = HEAP_LIMIT - FIRST_NAMED_HEAP as usize;
@@ -83,12 +83,21 @@ pub unsafe fn clear(id: HeapId) {
     drop(registry);
     for (index, _) in space::each_chunk().filter(|(_, chunk)| chunk.may_hold(id)) {
         for (start, entry) in window::starts_in(index) {
-            if entry.as_large().is_some_and(|large| large.heap == id) {
+            if let Some(block) = entry.as_large().filter(|block| block.heap == id) {
+                if block.is_sampled {
+                    sampling::report_freed(window::address_of(start));
+                }
                 large::free(start);
             } else if let Some((page, pin)) =
                 page::pin(start).filter(|(page, _)| page.pool.heap_id() == id)
             {
                 drop(pin);
+                if page.had_samples.get() {
+                    let samples = page
+                        .slots()
+                        .filter(|slot| slot.state().get() == page::SAMPLED);
+                    samples.for_each(|slot| sampling::report_freed(slot.address));
+                }
                 pool::lock(page.pool).retire(page);
                 paging::release(page);
             }

@@ -24,6 +24,8 @@ use crate::window::{self, Run, Unit, CHUNK_UNITS, UNIT};
 
 pub const FREE: u8 = 0;
 pub const LIVE: u8 = 1;
+/// Live, and followed by a profiler.
+pub const SAMPLED: u8 = 2;
 pub const RECORD_ALIGN: usize = 64;
 
 /// One bit for each unit of a page.
@@ -48,6 +50,7 @@ pub struct Page {
     pub capacity: u16,
     pub place: AtomicU8,
     pub wants_visit: AtomicBool,
+    pub had_samples: AtomicBool,
     free: [AtomicU64; MAX_SLOTS / 64],
 }
 

@@ -104,7 +104,7 @@ impl Round {
                 let _registry = THREADS.lock();
                 // SAFETY: the owner is shut out, and other drainers need the lock.
                 unsafe { cache.drain() };
-                thread.calm_down();
+                thread.pace.calm_down();
             } else {
                 self.has_leftovers |= is_fenced;
             }

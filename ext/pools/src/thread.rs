@@ -6,16 +6,16 @@ use core::ffi::c_void;
 use core::marker::PhantomData;
 use core::ptr;
 
-use crate::cache::{Allowance, Cache, Entered};
+use crate::cache::{Cache, Entered};
 use crate::chain::{Chain, Chained};
-use crate::field::Field;
-use crate::figures::{HeapId, ThreadTotals, MALLOC_HEAP};
+use crate::figures::{HeapId, Sampler, ThreadTotals, MALLOC_HEAP};
 use crate::heap::HEAP_LIMIT;
 use crate::lock::Lock;
-use crate::meter::Meter;
-use crate::os::{self, ExitHook};
-use crate::sync::{AtomicBool, AtomicPtr, AtomicU8, Ordering};
-use crate::{purger, records, shards, tls};
+use crate::meter::{Meter, MAX_ALLOWANCE};
+use crate::os::ExitHook;
+use crate::pace::Pace;
+use crate::sync::{AtomicPtr, Ordering};
+use crate::{purger, records, sampling, shards, tls};
 
 /// Below this, the thread's word counts its frees. libc frees a little after the exit hooks have
 /// run, and a record made then would never be handed on.
@@ -26,11 +26,6 @@ const NO_RECORD: usize = FREES_BEFORE_RECORD;
 
 /// The fast path is left after this many bytes, to see how brisk the thread is.
 const BYTES_BETWEEN_BEATS: usize = 512 << 10;
-const OPERATIONS_BETWEEN_CHECKS: u64 = 2048;
-const BRISK_NANOSECONDS_EACH: u64 = 400;
-
-/// One meeting with another thread is a change of turns; this many in a row is running in parallel.
-const MEETINGS_TO_MOVE: u8 = 3;
 
 type NamedCaches = [AtomicPtr<Cache>; HEAP_LIMIT];
 
@@ -39,12 +34,10 @@ pub struct Thread {
     pub meter: Meter,
     cache: Cache,
     named_caches: AtomicPtr<NamedCaches>,
-    shard: AtomicU8,
-    is_brisk: AtomicBool,
-    meetings: Cell<u8>,
-    flushed: Cell<u64>,
-    /// Operations and time at the last check.
-    checked: Cell<(u64, u64)>,
+    pub pace: Pace,
+    /// Whether the meter was wound to the sampler's interval, so that running out means a sample.
+    is_sample_due: Cell<bool>,
+    is_in_sampler: Cell<bool>,
     next_spare: Cell<Option<&'static Thread>>,
     rest: Chain<Thread>,
 }
@@ -137,7 +130,7 @@ fn adopt() -> Option<Current> {
         None => 0,
     };
     tls::set(word);
-    current()
+    current().inspect(|thread| _ = thread.wind_meter(|_| ()))
 }
 
 extern "C" fn leave(_: *mut c_void) {
@@ -168,10 +161,10 @@ impl Registry {
     }
 
     fn take_back(&mut self, thread: &'static Thread) {
-        thread.meter.reset();
-        thread.calm_down();
-        thread.flushed.take();
-        thread.checked.take();
+        thread.meter.restart(ThreadTotals::default(), 0);
+        thread.is_sample_due.set(false);
+        thread.is_in_sampler.set(false);
+        thread.pace.calm_down();
         thread.next_spare.set(self.spare.replace(thread));
         self.owned -= 1;
     }
@@ -196,7 +189,7 @@ impl Registry {
                 };
                 cache.reopen();
             }
-            thread.calm_down();
+            thread.pace.calm_down();
             if current().is_none_or(|own| !ptr::eq(own.0, thread)) {
                 self.take_back(thread);
             }
@@ -231,24 +224,6 @@ impl Thread {
             1
         };
         (MALLOC_HEAP..heaps as HeapId).filter_map(|heap| self.cache(heap))
-    }
-
-    /// Back to small caches and the shared pools, until the thread shows again that it needs more.
-    pub fn calm_down(&self) {
-        self.shard.set(0);
-        self.is_brisk.set(false);
-    }
-
-    pub fn shard(&self) -> u8 {
-        self.shard.get()
-    }
-
-    pub fn allowance(&self) -> Allowance {
-        if self.is_brisk.get() {
-            Allowance::BRISK
-        } else {
-            Allowance::USUAL
-        }
     }
 }
 
@@ -290,54 +265,48 @@ impl Current {
         Some(())
     }
 
+    /// Counts an allocation. If it is a sample, `offer` is to show it to the sampler.
     #[inline]
-    pub fn count_allocation(self, size: usize) {
+    pub fn count_allocation(self, size: usize, offer: impl FnOnce(&Sampler)) {
         if self.meter.count(size) {
-            self.meter.grant(BYTES_BETWEEN_BEATS);
-            self.check_pace();
+            let allocations = self.wind_meter(offer);
+            self.count_operations(allocations);
         }
     }
 
-    pub fn count_flushed(self, slots: usize) {
-        self.flushed.set(self.flushed.get() + slots as u64);
-        self.check_pace();
+    /// Answers with the number of allocations since it was last wound.
+    fn wind_meter(self, offer: impl FnOnce(&Sampler)) -> u64 {
+        let allocations = self.meter.grant(BYTES_BETWEEN_BEATS);
+        let is_sample = self.is_sample_due.take();
+        if let Some(sampler) = sampling::sampler().filter(|_| !self.is_in_sampler.get()) {
+            let totals = self.meter.totals();
+            self.is_in_sampler.set(true);
+            if is_sample {
+                offer(sampler);
+            }
+            let interval = (sampler.next_interval)();
+            self.is_in_sampler.set(false);
+            self.meter.restart(totals, interval);
+            // Intervals have no memory, so a longer one can be cut short and drawn again.
+            self.is_sample_due.set(interval <= MAX_ALLOWANCE);
+        }
+        allocations
     }
 
-    fn check_pace(self) {
-        let (operations_before, time_before) = self.checked.get();
-        let operations = self.meter.totals().count + self.flushed.get();
-        if operations - operations_before < OPERATIONS_BETWEEN_CHECKS {
-            return;
-        }
-        let now = os::now();
-        self.checked.set((operations, now));
-        let is_brisk =
-            now - time_before < (operations - operations_before) * BRISK_NANOSECONDS_EACH;
-        if is_brisk {
-            self.is_brisk.set(true);
-        }
-        let met_another =
-            is_brisk && shards::visit(self.shard(), ptr::from_ref(self.0) as usize, now);
-        self.meetings.set(if met_another {
-            self.meetings.get() + 1
-        } else {
-            0
-        });
-        if self.meetings.get() == MEETINGS_TO_MOVE {
-            self.meetings.set(0);
-            self.move_to(shards::for_this_cpu());
+    #[inline]
+    pub fn count_operations(self, operations: u64) {
+        if let Some(shard) = self.pace.count(operations) {
+            self.move_to(shard);
         }
     }
 
     #[cold]
     fn move_to(self, shard: u8) {
-        if shard != self.shard() {
-            let registry = THREADS.lock();
-            shards::start_using(shard);
-            drop(registry);
-            self.shard.set(shard);
-            self.drain();
-        }
+        let registry = THREADS.lock();
+        shards::start_using(shard);
+        drop(registry);
+        self.pace.set_shard(shard);
+        self.drain();
     }
 
     /// Empties this thread's own caches, other than any that the purger is at.

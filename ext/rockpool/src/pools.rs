@@ -123,6 +123,11 @@ pub fn trim() -> u64 {
     (POOLS.internals.trim)()
 }
 
+/// Starts or stops sampling, in every thread.
+pub fn set_sampler(sampler: Option<&'static Sampler>) {
+    (POOLS.internals.set_sampler)(sampler);
+}
+
 /// How many chunks a census has to walk. The number never falls.
 pub fn chunk_count() -> usize {
     (POOLS.internals.chunk_count)()

@@ -1,0 +1,76 @@
+//! Watches how fast a thread allocates, which decides its caches' size and its shard.
+
+use core::cell::Cell;
+
+use crate::cache::Allowance;
+use crate::field::Field;
+use crate::sync::{AtomicBool, AtomicU8};
+use crate::{os, shards};
+
+const OPERATIONS_BETWEEN_CHECKS: u64 = 2048;
+const BRISK_NANOSECONDS_EACH: u64 = 400;
+
+/// One meeting with another thread is a change of turns; this many in a row is running in parallel.
+const MEETINGS_TO_MOVE: u8 = 3;
+
+/// The cells are the owning thread's; the purger may call [`Pace::calm_down`].
+pub struct Pace {
+    shard: AtomicU8,
+    is_brisk: AtomicBool,
+    meetings: Cell<u8>,
+    operations: Cell<u64>,
+    checked_at: Cell<u64>,
+}
+
+impl Pace {
+    #[inline]
+    pub fn shard(&self) -> u8 {
+        self.shard.get()
+    }
+
+    pub fn set_shard(&self, shard: u8) {
+        self.shard.set(shard);
+    }
+
+    #[inline]
+    pub fn allowance(&self) -> Allowance {
+        if self.is_brisk.get() {
+            Allowance::BRISK
+        } else {
+            Allowance::USUAL
+        }
+    }
+
+    /// Back to small caches and the shared pools, until the thread shows again that it needs more.
+    pub fn calm_down(&self) {
+        self.shard.set(0);
+        self.is_brisk.set(false);
+    }
+
+    /// Counts allocations or frees. Answers with the shard that the thread should move to, if any.
+    #[inline]
+    pub fn count(&self, operations: u64) -> Option<u8> {
+        self.operations.set(self.operations.get() + operations);
+        (self.operations.get() >= OPERATIONS_BETWEEN_CHECKS).then(|| self.check())?
+    }
+
+    fn check(&self) -> Option<u8> {
+        let now = os::now();
+        let is_brisk = now.wrapping_sub(self.checked_at.replace(now))
+            < self.operations.take() * BRISK_NANOSECONDS_EACH;
+        if is_brisk {
+            self.is_brisk.set(true);
+        }
+        let met_another =
+            is_brisk && shards::visit(self.shard(), core::ptr::from_ref(self) as usize, now);
+        let meetings = if met_another {
+            self.meetings.get() + 1
+        } else {
+            0
+        };
+        self.meetings.set(meetings % MEETINGS_TO_MOVE);
+        (meetings == MEETINGS_TO_MOVE)
+            .then(shards::for_this_cpu)
+            .filter(|&shard| shard != self.shard())
+    }
+}
