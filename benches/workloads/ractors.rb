@@ -1,6 +1,7 @@
 # frozen_string_literal: true
 
-# A fixed number of strings, made and grown by as many Ractors as the argument says.
+# A fixed number of strings, made and grown by as many Ractors as the first argument says.
+# With "stats" as the second, it asks Rockpool afterwards how often a thread waited for a lock.
 
 require "json"
 require_relative "../support/measuring"
@@ -18,4 +19,5 @@ seconds = Bench.seconds do
   end
   ractors.each { |ractor| ractor.respond_to?(:value) ? ractor.value : ractor.take }
 end
-puts JSON.generate(rate: STRINGS / seconds / 1000)
+require_relative "../../lib/rockpool/core" if ARGV[1] == "stats"
+puts JSON.generate(rate: STRINGS / seconds / 1000, lock_waits: defined?(Rockpool) && Rockpool.stats[:lock_waits])
