@@ -21,6 +21,7 @@ module Rockpool
 
     class << self
       def check
+        stop "it needs a 64-bit Ruby, and this one is #{RUBY_PLATFORM}" if 0.size < 8
         version = cargo_version or stop "cargo was not found: #{RUST}"
         stop "cargo #{version} is too old: #{RUST}" if (numbers(version) <=> numbers(OLDEST_RUST)).negative?
         return if File.file?(File.join(RbConfig::CONFIG["rubyhdrdir"], "ruby.h"))

@@ -12,7 +12,7 @@ module Rockpool
 
     class << self
       # Only glibc's loader lets a preloaded library take over the whole malloc family.
-      def malloc_replaceable? = RUBY_PLATFORM.match?(/-linux(-gnu)?\z/)
+      def malloc_replaceable? = RUBY_PLATFORM.match?(/\A(x86_64|aarch64)-linux(-gnu)?\z/)
 
       def extension_path
         feature = "#{FOLDER}/#{EXTENSION}"

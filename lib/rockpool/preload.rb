@@ -46,7 +46,7 @@ module Rockpool
 
       def library
         path = Native.malloc_path or
-          raise Unavailable, "malloc can be replaced only on Linux with glibc, not on #{RUBY_PLATFORM}"
+          raise Unavailable, "malloc is replaced only on Linux with glibc (x86_64, aarch64), not on #{RUBY_PLATFORM}"
         File.file?(path) ? path : raise(Unavailable, "#{path} is missing: run `gem pristine rockpool`")
       end
 
