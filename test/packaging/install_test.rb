@@ -58,7 +58,7 @@ class InstallTest < Minitest::Test
   def install_gem(env = {})
     assert_success run_command(*GEM, "build", "rockpool.gemspec", "--output", scratch("rockpool.gem"), chdir: ROOT)
     reuse_built_crates unless env.key?("CARGO")
-    outside(*GEM, "install", "--local", "--no-document", "rockpool.gem", env:)
+    outside(*GEM, "install", "--local", "--no-document", "--install-dir", scratch("gems"), "rockpool.gem", env:)
   end
 
   def assert_install_fails(message, env)

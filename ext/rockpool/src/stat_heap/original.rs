@@ -1,6 +1,6 @@
 //! Ruby's own `GC.stat_heap`, the only source of figures on each object heap.
 
-use magnus::{prelude::*, Error, RArray, RHash, Ruby, Value};
+use magnus::{block::Proc, prelude::*, Error, RArray, RHash, Ruby, Value};
 
 use super::vm::Object;
 
@@ -20,9 +20,14 @@ impl Original {
     /// Moves Ruby's method out of the way, so that defining ours prints no warning.
     pub fn set_aside(ruby: &Ruby) -> Result<Self, Error> {
         let gc = ruby.module_gc();
-        let builtin = find_builtin(ruby);
         let methods = gc.singleton_class()?;
-        methods.define_alias(ALIAS, "stat_heap")?;
+        // Wrappers that are prepended stay in front, and reach ours through `super`.
+        let mut method: Value = methods.funcall("instance_method", ("stat_heap",))?;
+        while !methods.equal(method.funcall::<_, _, Value>("owner", ())?)? {
+            method = method.funcall("super_method", ())?;
+        }
+        let builtin = find_builtin(ruby, method);
+        let _: Value = methods.funcall("define_method", (ALIAS, method))?;
         let _: Value = methods.funcall("private", (ALIAS,))?;
         let _: Value = methods.funcall("remove_method", ("stat_heap",))?;
         magnus::gc::register_mark_object(gc);
@@ -47,7 +52,7 @@ impl Original {
 ///
 /// Ruby 3.2 to 4.0 ignore its first argument. Later Rubies, and a method that another library has replaced,
 /// are called in the ordinary way.
-fn find_builtin(ruby: &Ruby) -> Option<Builtin> {
+fn find_builtin(ruby: &Ruby, method: Value) -> Option<Builtin> {
     if (
         rb_sys::RUBY_API_VERSION_MAJOR,
         rb_sys::RUBY_API_VERSION_MINOR,
@@ -55,12 +60,10 @@ fn find_builtin(ruby: &Ruby) -> Option<Builtin> {
     {
         return None;
     }
-    let operands = "RubyVM::InstructionSequence.of(GC.method(:stat_heap)).to_a.last.grep(Array).flatten.grep(Hash)";
-    let [operand] = ruby
-        .eval::<RArray>(operands)
-        .ok()?
-        .to_array::<RHash, 1>()
-        .ok()?;
+    let read =
+        "->(m) { RubyVM::InstructionSequence.of(m).to_a.last.grep(Array).flatten.grep(Hash) }";
+    let operands: RArray = ruby.eval::<Proc>(read).ok()?.call((method,)).ok()?;
+    let [operand] = operands.to_array::<RHash, 1>().ok()?;
     let field = |name| operand.get(ruby.to_symbol(name));
     let name = String::try_convert(field("name")?).ok()?;
     let arguments = usize::try_convert(field("argc")?).ok()?;
