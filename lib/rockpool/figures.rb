@@ -38,7 +38,7 @@ module Rockpool
       # Resident bytes, live bytes, fullness, live slots and pages.
       def of_pool(pool)
         resident, live, slots, pages = pool.values_at(*%w[resident_bytes live_bytes heap_live_slots heap_eden_pages])
-        [bytes(resident), bytes(live), percent(live, resident), count(slots), count(pages)]
+        [bytes(resident), bytes(live), percent([live, resident].min, resident), count(slots), count(pages)]
       end
     end
   end

@@ -9,13 +9,14 @@ class PublishingTest < Minitest::Test
   def test_figures_fall_in_inclusive_buckets_and_unknown_ones_are_left_out
     assert_success run_process(<<~RUBY)
       finish("A#a", 16_384, 1001, 0.0)
-      finish("A#a", 16_385, nil, 1500.0)
+      finish("A#a", 16_385, nil, 0.0)
+      finish("A#a", nil, 1000, 1500.0)
       finish(nil, nil, nil, nil, kind: :job)
     RUBY
     known, unknown = snapshot.endpoints
 
     assert_equal({ count: 2, sum: 32_769, buckets: [1, 1, *[0] * 8] }, known.malloc_bytes.to_h.except(:bounds))
-    assert_equal({ count: 1, sum: 1001, buckets: [0, 1, *[0] * 8] }, known.objects.to_h.except(:bounds))
+    assert_equal({ count: 2, sum: 2001, buckets: [1, 1, *[0] * 8] }, known.objects.to_h.except(:bounds))
     assert_equal({ count: 2, sum: 1.5, buckets: [1, *[0] * 8, 1] }, known.gc_seconds.to_h.except(:bounds))
     assert_equal({ kind: "job", name: "(unnamed)", calls: 1 }, unknown.to_h)
   end

@@ -22,7 +22,10 @@ module Rockpool
 
       # False if this publisher is closed, or was inherited through a fork.
       def record(kind, endpoint, usage)
-        return false unless @writer.record(kind == :job, endpoint, usage.malloc_bytes, usage.objects, usage.gc_time)
+        objects = usage.objects
+        # Where objects cannot be attributed, GC time is known only if it was 0. Those calls alone would say "no GC".
+        gc_time = objects && usage.gc_time
+        return false unless @writer.record(kind == :job, endpoint, usage.malloc_bytes, objects, gc_time)
 
         @role = kind unless @role == :request
         @worked = true

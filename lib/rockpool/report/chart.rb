@@ -8,7 +8,7 @@ module Rockpool
 
       WIDTH = 540
       HEIGHT = 210
-      LEFT = 58
+      LEFT = 66
       RIGHT = 534
       TOP = 8
       BOTTOM = 186

@@ -13,7 +13,7 @@ use crate::pools::{self, ChunkCensus, PoolCensus, Stretch, CHUNK_BYTES, STRETCH_
 
 const BATCH_CHUNKS: usize = 8;
 /// Starting and joining a thread takes about a fifth of this.
-const WORK_PER_WORKER: Duration = Duration::from_micros(750);
+const WORK_PER_WORKER: Duration = Duration::from_micros(500);
 /// How long the caller walks before it trusts its pace.
 const PROBE: Duration = Duration::from_micros(50);
 const HELPER_STACK_BYTES: usize = 256 << 10;

@@ -44,6 +44,7 @@ impl Sample {
         }
 
         let table = self.tables.entry("pools".into()).or_default();
+        let mut free = 0;
         for (heap, name) in &heaps {
             let name = printable(name.as_bytes());
             let sizes = (0..)
@@ -53,22 +54,21 @@ impl Sample {
                 let Some(figures) = pool_figures(*heap, part) else {
                     continue;
                 };
+                if part != Part::Large {
+                    let bytes = |key: Key| figures.get(key.name()).copied().unwrap_or(0);
+                    free += bytes(Key::ResidentBytes).saturating_sub(bytes(Key::LiveBytes));
+                }
                 let size = size.map_or("large".into(), u32::to_string);
                 table.insert(format!("{name}_{size}"), figures);
             }
         }
 
         let totals = pools::totals();
-        let live: u64 = table
-            .values()
-            .filter_map(|pool| pool.get(Key::LiveBytes.name()))
-            .sum();
+        // Blocks that were never touched are live but not resident, so live is what free leaves.
+        let free = totals.in_use_bytes.min(free);
         self.gauges.extend([
-            ("pool_live_bytes".into(), live),
-            (
-                "pool_free_bytes".into(),
-                totals.in_use_bytes.saturating_sub(live),
-            ),
+            ("pool_live_bytes".into(), totals.in_use_bytes - free),
+            ("pool_free_bytes".into(), free),
             ("unreturned_bytes".into(), totals.unreturned_bytes),
         ]);
         self.counters
