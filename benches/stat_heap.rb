@@ -19,7 +19,7 @@ end
 def row(title, unit, limit, ruby:, rockpool:)
   samples = Bench.interleave({ "ruby" => ruby, "rockpool" => rockpool }, rounds: Bench.count("ROUNDS", 21), &:call)
   Bench::Row.new(id: "#{RUBY_VERSION}/#{title}", title:, unit:, samples:,
-                 targets: [Bench::Target.ratio(limit, of: "ruby")])
+                 targets: limit ? [Bench::Target.ratio(limit, of: "ruby")] : [])
 end
 
 def same_form(arguments, calls, title: "(#{arguments})")
@@ -32,8 +32,8 @@ end
 def key_count(answer) = answer.is_a?(Hash) ? answer.sum { |_, value| key_count(value) } : 1
 
 # Each side is [arguments, an answer to them].
-def per_key(ours, rubys, calls)
-  row("(#{ours[0]}) beside (#{rubys[0]})", "ns/key", 1.0,
+def per_key(ours, rubys, calls, limit: 1.0)
+  row("(#{ours[0]}) beside (#{rubys[0]})", "ns/key", limit,
       ruby: timer(:own_stat_heap, *rubys, calls, keys: key_count(rubys[1])),
       rockpool: timer(:stat_heap, *ours, calls, keys: key_count(ours[1])))
 end
@@ -54,6 +54,9 @@ if Rockpool.malloc?
     per_key([":malloc_64, :heap_live_slots", 0], ["0, :heap_eden_slots", 0], 200_000),
     per_key([":malloc_64", GC.stat_heap(:malloc_64)], ["0", heap], 20_000),
     per_key([":malloc_64, hash", GC.stat_heap(:malloc_64)], ["0, hash", heap], 20_000),
+    # Most figures change with every call, which is the slowest refill.
+    per_key(["i.even? ? :malloc_64 : :malloc_80, hash", GC.stat_heap(:malloc_64)], ["i & 1, hash", heap], 20_000),
+    per_key([":malloc, hash", GC.stat_heap(:malloc)], ["0, hash", heap], 2_000, limit: nil),
     per_key([":all, hash", GC.stat_heap(:all)], ["nil, hash", GC.own_stat_heap], 500)
   ]
 end

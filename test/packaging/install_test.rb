@@ -1,19 +1,20 @@
 # frozen_string_literal: true
 
 require "test_helper"
+require_relative "../support/installed_gem"
 require_relative "../support/scratch"
 
 # Installs the gem outside the checkout, as a user does.
 class InstallTest < Minitest::Test
+  include InstalledGem
   include Scratch
 
   MALLOC = "#{Rockpool::Native.malloc_replaceable?}\n".freeze
-  GEM = [RbConfig.ruby, "-rrubygems/gem_runner", "-e", "Gem::GemRunner.new.run(ARGV)", "--"].freeze
   BUNDLE = [RbConfig.ruby, "-S", "bundle"].freeze
   PROBE = "require 'rockpool'; p Rockpool.malloc?"
 
   def test_gem_build_and_install
-    assert_success install_gem
+    FileUtils.cp_r(installed_gem_home, scratch("gems"))
 
     assert_equal MALLOC, succeed(scratch("gems/bin/rockpool"), "exec", RbConfig.ruby, "-rrockpool", "-e", <<~RUBY)
       abort "loaded from the checkout" if $LOADED_FEATURES.any? { _1.start_with?("#{ROOT}/") }
@@ -28,8 +29,7 @@ class InstallTest < Minitest::Test
   def test_gemfile_with_a_git_url
     write_file("Gemfile", %(gem "rockpool", git: "file://#{repository}"))
     write_file("bin/rails", "require 'bundler/setup'; require 'rockpool/boot'; Bundler.require; p Rockpool.malloc?")
-    reuse_built_crates
-    succeed(*BUNDLE, "install")
+    succeed(*BUNDLE, "install", env: warm_cargo_env(scratch))
 
     assert_equal MALLOC, succeed(RbConfig.ruby, "bin/rails")
     assert_equal MALLOC, succeed(*BUNDLE, "exec", "rockpool", "exec", "ruby", "-e", PROBE)
@@ -48,32 +48,16 @@ class InstallTest < Minitest::Test
 
   private
 
-  def outside(*command, env: {})
-    home = { "GEM_HOME" => scratch("gems"), "CARGO_TARGET_DIR" => scratch("target"), "RUBYLIB" => nil }
-    run_command(*command, env: home.merge(env), chdir: scratch, timeout: 600)
-  end
-
-  def succeed(*command) = assert_success(outside(*command))
-
-  def install_gem(env = {})
-    assert_success run_command(*GEM, "build", "rockpool.gemspec", "--output", scratch("rockpool.gem"), chdir: ROOT)
-    reuse_built_crates unless env.key?("CARGO")
-    outside(*GEM, "install", "--local", "--no-document", "--install-dir", scratch("gems"), "rockpool.gem", env:)
+  def succeed(*command, env: {})
+    home = { "GEM_HOME" => scratch("gems"), "BUNDLE_PATH" => scratch("bundle"), "RUBYLIB" => nil }
+    assert_success run_command(*command, env: home.merge(env), chdir: scratch, timeout: 600)
   end
 
   def assert_install_fails(message, env)
-    result = install_gem(env)
+    result = install_gem(scratch, env)
 
     refute_predicate result.status, :success?
     assert_match message, result.out + result.err
-  end
-
-  # Saves compiling other people's crates again. Ours are built from the installed sources.
-  def reuse_built_crates
-    FileUtils.mkdir_p(target = scratch("target/release"))
-    built = Dir["#{ROOT}/target/ruby-#{RUBY_VERSION}/release/{.fingerprint,build,deps}"]
-    succeed("cp", "-a", *built, target) if built.any?
-    FileUtils.rm_rf(Dir["#{target}/{.fingerprint,build,deps}/*rockpool*"])
   end
 
   def repository

@@ -52,6 +52,15 @@ class StatHeapPoolsTest < Minitest::Test
     assert_operator forms.first[:heap_live_slots], :>=, 1
   end
 
+  def test_a_refill_corrects_any_hash_of_the_same_size
+    refills = on_pools(<<~RUBY)
+      stale = GC.stat_heap(:malloc_64).transform_values { -1 }
+      [stale.dup, stale.to_a.reverse.to_h, stale.transform_keys(slot_size: :mine)].map { GC.stat_heap(:malloc_64, _1) }
+    RUBY
+
+    refills.each { assert_equal [64, true], [_1[:slot_size], _1.fetch_values(*KEYS).min >= 0] }
+  end
+
   def test_a_sum_has_no_slot_size_even_in_a_reused_hash
     keys, message = on_pools(<<~RUBY)
       [GC.stat_heap(:malloc, GC.stat_heap(:malloc_64)).keys, (GC.stat_heap(:malloc, :slot_size) rescue $!.inspect)]
@@ -66,6 +75,7 @@ class StatHeapPoolsTest < Minitest::Test
       ":malloc_63" => /ArgumentError.*"malloc_63"/, "'\\xff'" => /ArgumentError.*unknown heap/,
       ":malloc_64, :nope" => /ArgumentError.*unknown key: nope/, ":malloc_64, 'slot_size'" => /TypeError.*non-hash or/,
       ":all, :slot_size" => /TypeError.*non-hash/, ":all, { malloc_64: 1 }" => /TypeError.*entry/,
+      ":malloc_64, GC.stat_heap(:malloc_64).freeze" => /FrozenError/,
       ":malloc_64, {}.freeze" => /FrozenError/, ":all, { malloc_64: {}.freeze }" => /FrozenError/
     }
     errors = on_pools("[#{calls.keys.map { "(GC.stat_heap(#{_1}) rescue $!.inspect)" }.join(", ")}]")

@@ -11,6 +11,7 @@ mod names;
 mod object_heaps;
 #[cfg(ruby_gte_3_2)]
 mod original;
+mod pool_hash;
 mod vm;
 
 use magnus::{Error, RModule, Ruby};

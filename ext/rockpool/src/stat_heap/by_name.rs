@@ -3,26 +3,59 @@
 use once_cell::sync::Lazy;
 
 use super::names::{self, Names};
+use super::pool_hash::{self, fill};
 use super::vm::{self, Hash, Object};
 use super::{unknown_key, update_entry, Wanted};
-use crate::pools::{self, HeapId, Key, Part, Stats, MALLOC_HEAP};
+use crate::pools::{self, HeapId, Key, Part, MALLOC_HEAP};
 
 static ALL: Lazy<Object> = Lazy::new(|| Object::immortal_symbol("all"));
-static KEYS: Lazy<[Object; Key::ALL.len()]> =
-    Lazy::new(|| Key::ALL.map(|key| Object::immortal_symbol(key.name())));
+
+/// Malloc's pools never change, so their names need no parsing or spelling. Empty without the allocator.
+struct MallocNames {
+    in_order: Vec<(Object, Part)>,
+    by_symbol: Vec<(Object, Part)>,
+}
+
+static MALLOC: Lazy<MallocNames> = Lazy::new(|| {
+    let mut names = MallocNames {
+        in_order: Vec::new(),
+        by_symbol: Vec::new(),
+    };
+    if pools::serves_malloc() {
+        let symbol =
+            |size| Object::immortal_symbol(names::spell(&mut String::new(), "malloc", size));
+        names
+            .in_order
+            .extend(names::parts(pools::slot_sizes()).map(|(part, size)| (symbol(size), part)));
+        names.by_symbol = [
+            &names.in_order[..],
+            &[(Object::immortal_symbol("malloc"), Part::Sum)],
+        ]
+        .concat();
+        names.by_symbol.sort_by_key(|&(symbol, _)| symbol);
+    }
+    names
+});
 
 pub fn is_all(name: Object) -> bool {
     name == *ALL || name.is_string() && name.with_text(|text| text == b"all") == Some(true)
 }
 
+fn find(name: Object) -> Option<(HeapId, Part)> {
+    let known = &MALLOC.by_symbol;
+    if let Ok(position) = known.binary_search_by_key(&name, |&(symbol, _)| symbol) {
+        return Some((MALLOC_HEAP, known[position].1));
+    }
+    name.with_text(|text| Names::with(|names| names.find(text, pools::slot_sizes())))
+        .unwrap_or_else(|| {
+            vm::type_error(
+                c"heap_name must be nil or an Integer, or a Symbol or String that names a pool",
+            )
+        })
+}
+
 pub fn one(name: Object, argument: Object) -> Object {
-    let Some(found) =
-        name.with_text(|text| Names::with(|names| names.find(text, pools::slot_sizes())))
-    else {
-        vm::type_error(
-            c"heap_name must be nil or an Integer, or a Symbol or String that names a pool",
-        );
-    };
+    let found = find(name);
     let wanted = Wanted::from_argument(argument);
     let answer = found.and_then(|(heap, part)| match wanted {
         Wanted::Key(key) => figure(heap, part, key),
@@ -34,8 +67,7 @@ pub fn one(name: Object, argument: Object) -> Object {
 
 /// `None` if the heap has just been closed.
 fn figure(heap: HeapId, part: Part, symbol: Object) -> Option<Object> {
-    let position = KEYS.iter().position(|&known| known == symbol);
-    let key = Key::ALL[position.unwrap_or_else(|| unknown_key(symbol))];
+    let key = pool_hash::key_named(symbol).unwrap_or_else(|| unknown_key(symbol));
     let value = pools::stat(heap, part, key);
     if value.is_none() && pools::stats(heap, part).is_some() {
         vm::argument_error(format!(
@@ -44,18 +76,6 @@ fn figure(heap: HeapId, part: Part, symbol: Object) -> Option<Object> {
         ));
     }
     value.map(Object::integer)
-}
-
-fn fill(stats: &Stats, wanted: Wanted) -> Object {
-    let hash = wanted.hash(Key::ALL.len());
-    for (&symbol, key) in KEYS.iter().zip(Key::ALL) {
-        match stats.get(key) {
-            Some(value) => hash.set(symbol, Object::integer(value)),
-            // The hash may have held another pool's figures.
-            None => hash.delete(symbol),
-        }
-    }
-    hash.object()
 }
 
 /// A named heap uses few of the slot sizes, so only the pools that it has used are listed.
@@ -69,17 +89,24 @@ pub fn list(into: Hash, mut entries: usize) {
     let slot_sizes = pools::slot_sizes();
     let outcome = Names::with(|names| {
         vm::guarded(|| {
-            for (heap, heap_name) in &names.heaps {
+            let mut add = |name, heap, part| {
+                if let Some(stats) = pools::stats(heap, part) {
+                    update_entry(into, name, |wanted| fill(&stats, wanted));
+                    entries += 1;
+                }
+            };
+            for &(name, part) in &MALLOC.in_order {
+                add(name, MALLOC_HEAP, part);
+            }
+            for (heap, heap_name) in names.heaps.iter().filter(|(heap, _)| *heap != MALLOC_HEAP) {
                 for (part, slot_size) in
                     names::parts(slot_sizes).filter(|&(part, _)| is_listed(*heap, part))
                 {
-                    let Some(stats) = pools::stats(*heap, part) else {
-                        continue;
-                    };
-                    let name =
-                        Object::symbol(names::spell(&mut names.spelling, heap_name, slot_size));
-                    update_entry(into, name, |wanted| fill(&stats, wanted));
-                    entries += 1;
+                    add(
+                        Object::symbol(names::spell(&mut names.spelling, heap_name, slot_size)),
+                        *heap,
+                        part,
+                    );
                 }
             }
             if into.len() > entries {
@@ -121,5 +148,6 @@ fn explain_unknown(name: &[u8]) -> String {
 /// Interns the symbols now: a Ractor that waited for another to do so could hold up the collector for ever.
 pub fn init() {
     Lazy::force(&ALL);
-    Lazy::force(&KEYS);
+    Lazy::force(&MALLOC);
+    pool_hash::init();
 }

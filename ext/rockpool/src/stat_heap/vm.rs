@@ -10,7 +10,7 @@ use magnus::{error::ErrorType, Error, Ruby};
 use rb_sys::{ruby_value_type, VALUE};
 
 /// Any Ruby object, compared by identity.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 #[repr(transparent)]
 pub struct Object(VALUE);
 
@@ -165,6 +165,11 @@ impl Hash {
         let absent = rb_sys::Qundef as VALUE;
         // SAFETY: a live Hash and key.
         unsafe { rb_sys::rb_hash_lookup2(self.0, key.0, absent) != absent }
+    }
+
+    pub fn check_frozen(self) {
+        // SAFETY: a live Hash.
+        unsafe { rb_sys::rb_check_frozen(self.0) };
     }
 
     pub fn set(self, key: Object, value: Object) {
