@@ -204,6 +204,15 @@ class PublishingTest < Minitest::Test
     end
   end
 
+  def test_a_process_goes_on_sampling_until_freed_memory_has_gone
+    code = "texts = Array.new(50) { 'x' * (1 << 20) }; texts.each(&:clear); finish('A')"
+    with_process(code, env: { "ROCKPOOL_PUBLISHING_INTERVAL" => "400ms" }, preload: true) do
+      wait_until("a sample without it") { snapshot.total("resident_bytes") < 40 << 20 }
+
+      assert_operator snapshot.total("unreturned_bytes"), :<, 25 << 20
+    end
+  end
+
   def test_history_spans_the_whole_life_in_bounded_space
     history = Rockpool::Publishing::History.new(@dir)
     5000.times { |step| history.add({ "resident_bytes" => step << 10 }, 1000.0 + (step * 10)) }
@@ -211,7 +220,7 @@ class PublishingTest < Minitest::Test
 
     assert_includes 120..240, points.size
     assert_equal [1000.0, { "resident_bytes" => 0 }], points.first
-    assert_operator points.last.first, :>, 50_000
+    assert_equal [50_990.0, { "resident_bytes" => 4999 << 10 }], points.last
   end
 
   private

@@ -26,24 +26,32 @@ module Rockpool
       def initialize(folder)
         @path = File.join(folder, FILE)
         @spacing = Rockpool.config.publishing_interval
-        @points = 0
-        @last = 0.0
+        @points = @last_line_at = 0
+        @period_start = 0.0
       end
 
+      # Within one period the latest point wins, because it is the one that holds if the process now falls idle.
       def add(gauges, time = Time.now.to_f)
-        return if (time - @last).abs < @spacing * 0.9 # A timer's ticks are not exactly one interval apart.
-
-        thin if @points >= MAX_POINTS
+        start_period(time) if (time - @period_start).abs >= @spacing * 0.9 # Ticks are not exactly one interval apart.
         values = gauges.values_at(*GAUGES).map { |bytes| bytes ? bytes >> 10 : ABSENT }
-        File.write(@path, "#{time.round(2)} #{values.join(" ")}\n", mode: "a", perm: 0o600)
-        @points += 1
-        @last = time
+        File.open(@path, "a", 0o600) do |file|
+          file.truncate(@last_line_at)
+          file.write("#{time.round(2)} #{values.join(" ")}\n")
+        end
       end
 
       private
 
+      def start_period(time)
+        thin if @points >= MAX_POINTS
+        @points += 1
+        @period_start = time
+        @last_line_at = File.size?(@path) || 0
+      end
+
       def thin
-        kept = File.readlines(@path).each_slice(2).map(&:first)
+        first, *others = File.readlines(@path)
+        kept = [first, *others.each_slice(2).map(&:last)]
         Publishing.replace(@path, kept.join)
         @points = kept.size
         @spacing *= 2

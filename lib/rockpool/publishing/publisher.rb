@@ -5,7 +5,10 @@ module Rockpool
     # One process's publishing. Requests are counted as they end; all else happens on the background thread, which
     # takes samples while there is work or memory is still settling, and otherwise only when a reader rings.
     class Publisher
+      # Memory has settled when less than this share of it has moved or is about to.
       SETTLED = 0.01
+      # An idle process whose memory never settles stops after this many samples all the same.
+      MAX_IDLE_SAMPLES = 12
 
       def initialize(app)
         app.create
@@ -14,6 +17,7 @@ module Rockpool
         @history = History.new(@path)
         @role = @resident = nil
         @worked = @parked = false
+        @idle_samples = 0
         listen
         ready = refresh
       ensure
@@ -63,10 +67,16 @@ module Rockpool
 
       def tick
         before = @resident
+        @idle_samples = @worked ? 0 : @idle_samples + 1
         @parked = !@worked # Set first, so that a request that ends during the sample undoes it.
         @worked = false
-        refresh
-        @parked = false if before && @resident && (@resident - before).abs > before * SETTLED
+        @parked = false unless settled?(before, refresh) || @idle_samples >= MAX_IDLE_SAMPLES
+      end
+
+      def settled?(before, gauges)
+        return true unless before && @resident
+
+        (@resident - before).abs + gauges.fetch("unreturned_bytes", 0) <= before * SETTLED
       end
 
       def unpark

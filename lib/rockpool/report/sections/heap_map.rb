@@ -45,7 +45,7 @@ module Rockpool
         census = JSON.parse(answer)
         live, resident = census.values_at("live_bytes", "resident_bytes")
         cell_bytes, cells = census["map"].values_at("cell_bytes", "cells")
-        facts = "#{Figures.bytes(live)} live in #{Figures.bytes(resident)} · a square is #{Figures.bytes(cell_bytes)}"
+        facts = "#{Figures.bytes(live)} live in #{Figures.bytes(resident)} · a square is #{cell_bytes >> 10} KiB"
         tag(:figure, tag(:figcaption, name, facts), picture(cells, "Heap map of process #{worker.pid}"))
       end
 
