@@ -48,6 +48,9 @@ module Rockpool
     # A gauge added up over the processes that know it.
     def total(gauge) = workers.filter_map { |worker| worker.gauges[gauge] }.reduce(:+)
 
+    # Whether the pools serve malloc in any of the processes.
+    def malloc? = workers.any? { |worker| worker.counters.key?("malloc_bytes") }
+
     def breakdown = Breakdown.sum(workers.map(&:breakdown))
 
     def heaviest_endpoints(by = nil)

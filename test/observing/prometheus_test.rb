@@ -47,6 +47,7 @@ class PrometheusTest < Minitest::Test
           series = wait_until("a scrape") { query('rockpool_endpoint_calls_total{kind="job"}').then { _1 if _1.any? } }
 
           assert_equal ODD_NAMES.values.sort, series.map { _1["metric"]["endpoint"] }.sort
+          assert_equal ODD_NAMES.values.sort, query("rockpool_pool_live_bytes").map { _1["metric"]["pool"][..-4] }.sort
         end
       end
     end

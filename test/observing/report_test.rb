@@ -22,7 +22,7 @@ class ReportTest < Minitest::Test
     dom = chromium("--dump-dom")
     texts = dom.scan(/>([^<]+)/).map { |(text)| CGI.unescapeHTML(text) }
 
-    assert_empty [*ODD_NAMES.values, "Memory of </title><i>shop</i> (production)"] - texts
+    assert_empty [*ODD_NAMES.values.flat_map { [_1, "#{_1}_64"] }, "Memory of </title><i>shop</i> (production)"] - texts
     refute_match(/<(script|img|iframe)|url\(|@import|href="(?!#|data:)/, dom)
     assert_equal 3, dom.scan("<svg").size
     assert_equal 0o600, File.stat("#{@dir}/rockpool-report.html").mode & 0o777

@@ -46,6 +46,31 @@ class PublishingServersTest < Minitest::Test
     end
   end
 
+  def test_sidekiq_shows_in_the_command_before_and_after_its_jobs
+    File.write("#{@dir}/jobs.rb", <<~RUBY)
+      require "rockpool"
+      Rockpool::SidekiqMiddleware.install
+      class ExportJob
+        include Sidekiq::Worker
+        def perform = nil
+      end
+      Thread.new do
+        sleep 0.02 until File.exist?("#{@dir}/go")
+        5.times { ExportJob.perform_async }
+      end
+    RUBY
+    Servers.redis do |redis|
+      env = { **app_env, "REDIS_URL" => "redis://#{Servers::HOST}:#{redis.port}" }
+      Servers.run(*Servers.executable("sidekiq"), "-r", "#{@dir}/jobs.rb", env:) do
+        wait_until("the idle process") { app_folders.any? && snapshot.workers.any? }
+        File.write("#{@dir}/go", "")
+        wait_until("the jobs") { calls["ExportJob"] == 5 }
+
+        assert_match(/role="jobs".*calls_total\{kind="job",endpoint="ExportJob"\} 5\n/m, output_of("metrics"))
+      end
+    end
+  end
+
   private
 
   def serve(server, total:)

@@ -64,7 +64,7 @@ class TopTest < Minitest::Test
       assert_operator view.lines(chomp: true).map { |line| line.size + line.scan(/\p{Han}/).size }.max, :<=, 80
       refute_match(/[^\n\P{Cc}]/, view)
       ODD_NAMES.each_value { |name| assert_includes view, name[0, 25] }
-      assert_match(/POOL\n.* malloc_/, view)
+      assert_match(/POOL\n.*\\u0000_64\n.* malloc_/m, view)
       endpoints = JSON.parse(output_of("top", "--json"))["endpoints"]
 
       assert_empty ODD_NAMES.values - endpoints.map { _1["name"] }

@@ -61,10 +61,16 @@ module PublishedApp
 
   def calls = snapshot.endpoints.to_h { |endpoint| [endpoint.name, endpoint.calls] }
 
-  # Code that uses each odd name for an endpoint and a job, and, as far as a heap may be named so, for a heap.
+  # Code that uses each odd name for an endpoint, a job and, as no real heap may be named so, a made-up pool.
   def odd_names_code
     <<~RUBY
-      [#{ODD_NAMES.keys.map(&:dump).join(", ")}].each { |name| %i[request job].each { finish(name, kind: _1) } }
+      NAMES = [#{ODD_NAMES.keys.map(&:dump).join(", ")}]
+      pool = { resident_bytes: 1 << 30, live_bytes: 1 }
+      pools = NAMES.to_h { |name| ["\#{Rockpool::Shared.printable(name)}_64", pool] }
+      Rockpool::Publishing::Sample.singleton_class.prepend(Module.new do
+        define_method(:take) { |role| super(role).tap { _1[:tables][:pools] = pools } }
+      end)
+      NAMES.each { |name| %i[request job].each { finish(name, kind: _1) } }
     RUBY
   end
 

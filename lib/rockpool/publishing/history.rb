@@ -9,6 +9,8 @@ module Rockpool
       GAUGES = %w[resident_bytes proportional_bytes object_heap_bytes pool_live_bytes pool_free_bytes
                   unreturned_bytes file_bytes stack_bytes].freeze
       MAX_POINTS = 240
+      # A timer's ticks are not exactly one interval apart.
+      EARLY = 0.9
       ABSENT = "-"
 
       # Pairs of a time and gauges. A line that is still being written is left out.
@@ -32,7 +34,7 @@ module Rockpool
 
       # Within one period the latest point wins, because it is the one that holds if the process now falls idle.
       def add(gauges, time = Time.now.to_f)
-        start_period(time) if (time - @period_start).abs >= @spacing * 0.9 # Ticks are not exactly one interval apart.
+        start_period(time) if @points < 2 || (time - @period_start).abs >= @spacing * EARLY
         values = gauges.values_at(*GAUGES).map { |bytes| bytes ? bytes >> 10 : ABSENT }
         File.open(@path, "a", 0o600) do |file|
           file.truncate(@last_line_at)

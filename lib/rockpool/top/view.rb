@@ -38,7 +38,7 @@ module Rockpool
 
         pss, rss = %w[proportional_bytes resident_bytes].map { Figures.bytes(@snapshot.total(_1)) }
         ["#{@snapshot.app}: #{Figures.quantity(@snapshot.workers.size, "process", "processes")}, " \
-         "PSS #{pss}, RSS #{rss}", activity, *(NO_ALLOCATOR unless @snapshot.total("pool_live_bytes")), *late]
+         "PSS #{pss}, RSS #{rss}", activity, *(NO_ALLOCATOR unless @snapshot.malloc?), *late]
       end
 
       def activity

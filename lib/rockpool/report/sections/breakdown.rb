@@ -13,7 +13,7 @@ module Rockpool
 
       def lead
         ["The parts of a bar add up to that process's RSS, which counts in full the pages it shares with others. ",
-         ("Malloc's memory is inside “Other”. #{ALLOCATOR_ADVICE}" unless snapshot.total("pool_live_bytes"))]
+         ("Malloc's memory is inside “Other”. #{ALLOCATOR_ADVICE}" unless snapshot.malloc?)]
       end
 
       def body
