@@ -29,6 +29,7 @@ end
 
 def link_children(from, to)
   FileUtils.mkdir_p(to)
+  FileUtils.rm(Dir["#{to}/*"].reject { File.exist?(_1) }) # Links to packages that have since been removed.
   Dir.children(from).grep_v(OWN).each do |name|
     link = File.join(to, name)
     File.symlink(File.join(from, name), link) unless File.symlink?(link) || File.exist?(link)

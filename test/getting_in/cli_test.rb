@@ -42,6 +42,13 @@ class CommandLineTest < Minitest::Test
     assert_equal "true\n", assert_success(run_command(*PROBE, env: { "LD_PRELOAD" => path }))
   end
 
+  def test_the_environment_puts_the_library_first
+    needs_glibc
+    require "rockpool/preload"
+
+    assert_equal Rockpool::Preload.path, Rockpool::Preload.environment.fetch("LD_PRELOAD").split(":").first
+  end
+
   def test_exec_passes_arguments_and_status_without_a_shell
     program = write_file("my program", %(#!/bin/sh\nprintf '[%s]' "$@"; exit 3\n), mode: 0o755)
     result = run_rockpool("exec", program, "--help", "a b", "", "$HOME", "\xFF")

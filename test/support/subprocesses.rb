@@ -3,6 +3,7 @@
 require "json"
 require "open3"
 require "timeout"
+require_relative "servers"
 
 # Runs Ruby in a process of its own, with or without the pools serving malloc.
 module Subprocesses
@@ -51,12 +52,5 @@ module Subprocesses
   end
 
   # Answers with the block's first true value.
-  def wait_until(what, timeout: 30)
-    deadline = Process.clock_gettime(Process::CLOCK_MONOTONIC) + timeout
-    until (value = yield)
-      flunk "waited #{timeout} s for #{what}" if Process.clock_gettime(Process::CLOCK_MONOTONIC) > deadline
-      sleep 0.02
-    end
-    value
-  end
+  def wait_until(what, timeout: 30, &block) = Servers.wait_until(what, seconds: timeout, &block)
 end

@@ -276,10 +276,8 @@ mod tests {
     fn integers_are_right_on_both_sides_of_the_fixnum_limit() {
         for number in [0, (1 << 62) - 1, 1 << 62, u64::MAX] {
             // SAFETY: an Integer.
-            assert_eq!(
-                unsafe { rb_sys::rb_num2ull(Object::integer(number).0) },
-                number
-            );
+            let read = unsafe { rb_sys::rb_num2ull(Object::integer(number).0) };
+            assert_eq!(read, number);
         }
     }
 
