@@ -12,7 +12,7 @@ use crate::counter::Counter;
 use crate::field::Field;
 use crate::page::Slot;
 use crate::records;
-use crate::sync::AtomicUsize;
+use crate::sync::{AtomicU16, AtomicUsize};
 
 const SLOT: usize = size_of::<Slot>();
 
@@ -30,7 +30,7 @@ pub struct Bin {
 /// The right to change a bin, which whoever is inside its cache's gate has.
 pub struct Stack<'a> {
     bin: &'a Bin,
-    capacity: &'a AtomicUsize,
+    capacity: &'a AtomicU16,
 }
 
 impl Bin {
@@ -57,7 +57,7 @@ impl<'a> Stack<'a> {
     /// No other `Stack` of this bin may be in use, `capacity` must always be the same word, and
     /// the first call on a new bin must be `abandon`.
     #[inline(always)]
-    pub unsafe fn new(bin: &'a Bin, capacity: &'a AtomicUsize) -> Self {
+    pub unsafe fn new(bin: &'a Bin, capacity: &'a AtomicU16) -> Self {
         Self { bin, capacity }
     }
 
@@ -88,7 +88,7 @@ impl<'a> Stack<'a> {
     }
 
     pub fn capacity(&self) -> usize {
-        self.capacity.get()
+        self.capacity.get().into()
     }
 
     fn bottom(&self) -> usize {
@@ -134,10 +134,10 @@ impl<'a> Stack<'a> {
         self.set_count(count - unwanted);
     }
 
-    /// Moves to a bigger stack, if there is memory for one.
-    pub fn enlarge(&mut self, capacity: usize) {
+    /// Moves to a bigger stack. Answers whether there was memory for one.
+    pub fn enlarge(&mut self, capacity: usize) -> bool {
         let Some(bottom) = records::allocate((capacity + 1) * SLOT, SLOT) else {
-            return;
+            return false;
         };
         // SAFETY: the new record has room for the mark and `capacity` slots.
         let new = unsafe {
@@ -148,6 +148,7 @@ impl<'a> Stack<'a> {
         new[..count].copy_from_slice(&self.room()[..count]);
         self.release();
         self.place(bottom, capacity, count);
+        true
     }
 
     /// Frees the stack, forgetting any slots in it.
@@ -165,7 +166,7 @@ impl<'a> Stack<'a> {
     }
 
     fn place(&mut self, bottom: usize, capacity: usize, count: usize) {
-        self.capacity.set(capacity);
+        self.capacity.set(capacity as u16);
         self.bin.limit.set(bottom + capacity * SLOT);
         self.set_count(count);
     }

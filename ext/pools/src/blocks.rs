@@ -12,7 +12,7 @@ use crate::page::{Slot, FREE, SAMPLED};
 use crate::runs::Taken;
 use crate::thread::{self, Current};
 use crate::window::{self, Run, Unit, UNIT};
-use crate::{fork, large, purge, purger, sampling, space, uncached};
+use crate::{fork, large, lock, purge, purger, sampling, space, uncached};
 
 /// From this size on, old memory is zeroed by giving it back, so that what the program never
 /// touches costs nothing.
@@ -70,6 +70,7 @@ impl Block {
 
     #[inline]
     pub fn free(self) {
+        lock::ensure_stack();
         match self {
             Self::Slot(slot) => {
                 if slot.state().get() == SAMPLED {
@@ -81,8 +82,13 @@ impl Block {
                 if large.is_sampled {
                     sampling::report_freed(window::address_of(start));
                 }
-                large::free(start);
-                purger::after_freeing(large.units as usize * UNIT);
+                free_large(
+                    Run {
+                        start,
+                        units: large.units,
+                    },
+                    large.heap,
+                );
             }
         }
     }
@@ -137,6 +143,7 @@ pub fn allocate_zeroed(heap: HeapId, size: usize, align: usize) -> Option<NonNul
 
 #[inline]
 fn allocate_fresh(heap: HeapId, size: usize, align: usize) -> Option<Fresh> {
+    lock::ensure_stack();
     let thread = thread::for_allocating();
     let class = if align <= MIN_ALIGN {
         Class::for_size(size)
@@ -145,7 +152,7 @@ fn allocate_fresh(heap: HeapId, size: usize, align: usize) -> Option<Fresh> {
     };
     let attempt = || match class {
         Some(class) => allocate_slot(thread, heap, class).map(|address| Fresh(address, size)),
-        None => large::allocate(heap, size, align)
+        None => allocate_large(thread, heap, size, align)
             .map(|Taken { run, warm_units }| Fresh(run.address(), warm_units as usize * UNIT)),
     };
     let fresh = attempt().or_else(|| {
@@ -173,6 +180,36 @@ fn allocate_slot(thread: Option<Current>, heap: HeapId, class: Class) -> Option<
         })
     });
     cached.or_else(|| uncached::allocate(PoolId::new(heap, 0, class)))
+}
+
+#[inline]
+fn allocate_large(
+    thread: Option<Current>,
+    heap: HeapId,
+    size: usize,
+    align: usize,
+) -> Option<Taken> {
+    let shelved = thread
+        .filter(|_| align <= UNIT)
+        .and_then(|thread| thread.enter(heap)?.allocate_large(large::units_for(size)?));
+    shelved
+        .map(|run| Taken {
+            run,
+            warm_units: run.units,
+        })
+        .or_else(|| large::allocate(heap, size, align))
+}
+
+#[inline]
+fn free_large(block: Run, heap: HeapId) {
+    let cache = thread::current()
+        .filter(|thread| thread.pace.is_brisk())
+        .and_then(|thread| thread.enter(heap));
+    let is_shelved = cache.is_some_and(|mut cache| cache.free_large(block));
+    if !is_shelved {
+        large::free(block.start);
+    }
+    purger::after_freeing(if is_shelved { 0 } else { block.bytes() });
 }
 
 /// Frees a block of any heap.

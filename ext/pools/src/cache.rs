@@ -1,7 +1,7 @@
 //! One thread's free slots of one heap.
 //!
 //! A bin starts with no room and grows each time that it runs empty or full, up to a cap in bytes.
-//! The purger empties every cache on each round, so only what is in use now has any room.
+//! The purger keeps emptying the caches, so only what is in use now has any room.
 
 use crate::bin::{Bin, Stack};
 use crate::chain::{Chain, Chained};
@@ -12,35 +12,49 @@ use crate::figures::HeapId;
 use crate::gate::{Gate, Inside};
 use crate::heap::{self, PoolId};
 use crate::page::{Slot, FREE, LIVE};
-use crate::sync::{AtomicBool, AtomicUsize};
+use crate::shelf::Shelf;
+use crate::sync::{AtomicBool, AtomicU16, AtomicU32, AtomicUsize};
+use crate::window::{Run, UNIT};
 use crate::{checks, fork, pool};
 
-/// The most that one bin holds.
+/// Room that a bin gets for the asking.
+const FREE_ROOM_BYTES: usize = 2 << 10;
+
+/// Beyond this, a bin grows only when it has run both empty and full, so that more room would help.
+const BATCHING_ROOM_BYTES: usize = 32 << 10;
+
+/// Limits on room, in the bytes of the slots that would fill it.
 #[derive(Clone, Copy)]
 pub struct Allowance {
-    pub bytes: usize,
-    pub slots: usize,
+    cache_bytes: usize,
+    bin_bytes: usize,
+    bin_slots: usize,
 }
 
 impl Allowance {
     pub const USUAL: Self = Self {
-        bytes: 4 << 10,
-        slots: 63,
+        cache_bytes: 256 << 10,
+        bin_bytes: BATCHING_ROOM_BYTES,
+        bin_slots: 127,
     };
-    /// For a thread that spends a good part of its time allocating.
+    /// For a thread that does little else than allocate.
     pub const BRISK: Self = Self {
-        bytes: 128 << 10,
-        slots: 255,
+        cache_bytes: 4 << 20,
+        bin_bytes: 4 << 20,
+        bin_slots: 1023,
     };
 }
 
 #[repr(C)]
 pub struct Cache {
     gate: Gate,
-    has_stacks: AtomicBool,
+    heap: AtomicU32,
+    room_bytes: AtomicUsize,
     rest: Chain<Cache>,
     pub bins: [Bin; CLASSES],
-    capacities: [AtomicUsize; CLASSES],
+    capacities: [AtomicU16; CLASSES],
+    last_ran_empty: [AtomicBool; CLASSES],
+    pub shelf: Shelf,
 }
 
 impl Chained for Cache {
@@ -60,6 +74,7 @@ impl Cache {
     pub fn join(&'static self, heap: HeapId) {
         // SAFETY: nobody else knows of this cache yet.
         unsafe { self.abandon() };
+        self.heap.set(heap);
         heap::get(heap).caches.push(self);
     }
 
@@ -93,17 +108,23 @@ impl Cache {
         self.gate.open(pass_for(fork::epoch()));
     }
 
-    pub fn has_stacks(&self) -> bool {
-        self.has_stacks.get()
+    fn shelved_bytes(&self) -> usize {
+        self.shelf.units.get() as usize * UNIT
+    }
+
+    /// The most that it could be holding.
+    pub fn room_bytes(&self) -> usize {
+        self.room_bytes.get() + self.shelved_bytes()
     }
 
     pub fn estimate_bytes(&self) -> usize {
         let count = |class: Class| {
-            self.bins[class.index()].estimate_count(self.capacities[class.index()].get())
+            self.bins[class.index()].estimate_count(self.capacities[class.index()].get().into())
         };
         Class::all()
             .map(|class| count(class) * class.slot_size())
-            .sum()
+            .sum::<usize>()
+            + self.shelved_bytes()
     }
 
     /// # Safety
@@ -119,20 +140,24 @@ impl Cache {
     /// # Safety
     /// The caller must be the only one using the cache.
     pub unsafe fn drain(&self) {
-        if self.has_stacks() {
+        if self.shelved_bytes() > 0 {
+            self.shelf.drain(self.heap.get());
+        }
+        if self.room_bytes.get() > 0 {
             for class in Class::all() {
                 // SAFETY: the caller's promise.
                 let mut stack = unsafe { self.stack(class) };
                 stack.flush(stack.count(), pool::give);
                 stack.release();
             }
-            self.has_stacks.set(false);
+            self.room_bytes.set(0);
         }
     }
 
     /// # Safety
     /// The caller must be the only one using the cache, and must have drained it.
     pub unsafe fn reset_counters(&self) {
+        self.shelf.flow.reset();
         for bin in &self.bins {
             bin.frees.set(0);
             bin.allocations.set(0);
@@ -148,7 +173,8 @@ impl Cache {
     pub unsafe fn abandon(&self) {
         // SAFETY: the caller's promise.
         Class::all().for_each(|class| unsafe { self.stack(class) }.abandon());
-        self.has_stacks.set(false);
+        self.room_bytes.set(0);
+        self.shelf.abandon();
         self.gate.evict();
         self.reopen();
     }
@@ -180,31 +206,53 @@ impl Entered<'_> {
         pushed
     }
 
-    /// Answers whether the bin grew.
     #[inline]
-    fn grow(&mut self, class: Class, allowance: Allowance) -> bool {
-        let capacity = self.stack(class).capacity();
+    pub fn allocate_large(&mut self, units: u32) -> Option<Run> {
+        self.cache.shelf.take(self.cache.heap.get(), units)
+    }
+
+    /// Answers whether there was room for the block.
+    #[inline]
+    pub fn free_large(&mut self, block: Run) -> bool {
+        self.cache.shelf.put(block)
+    }
+
+    /// Doubles a bin that has just run empty or full, if it may. Answers whether it did.
+    #[inline]
+    fn grow(&mut self, class: Class, ran_empty: bool, allowance: Allowance) -> bool {
+        let last_ran_empty = &self.cache.last_ran_empty[class.index()];
+        let has_swung = last_ran_empty.get() != ran_empty;
+        last_ran_empty.set(ran_empty);
+        let (capacity, size) = (self.stack(class).capacity(), class.slot_size());
         // With the mark at the bottom, stacks are powers of two long.
-        let wanted = if capacity == 0 {
-            1
+        let factor = if (capacity * 4 + 3) * size <= FREE_ROOM_BYTES {
+            4
         } else {
-            (capacity * 4 + 3).min(allowance.slots)
+            2
         };
-        if capacity > 0
-            && (capacity >= allowance.slots
-                || (capacity * 2 + 1) * class.slot_size() > allowance.bytes)
-        {
+        let wanted = ((capacity + 1) * factor - 1).min(allowance.bin_slots);
+        if wanted <= capacity {
             return false;
         }
-        self.cache.has_stacks.set(true);
-        self.stack(class)
-            .enlarge(wanted.min(allowance.bytes / class.slot_size()).max(1));
-        self.stack(class).capacity() > capacity
+        let room_bytes = self.cache.room_bytes.get() + (wanted - capacity) * size;
+        let limit = if has_swung {
+            allowance.bin_bytes
+        } else {
+            BATCHING_ROOM_BYTES
+        };
+        let is_allowed = capacity == 0
+            || wanted * size <= FREE_ROOM_BYTES
+            || (wanted * size <= limit && room_bytes <= allowance.cache_bytes);
+        let grew = is_allowed && self.stack(class).enlarge(wanted);
+        if grew {
+            self.cache.room_bytes.set(room_bytes);
+        }
+        grew
     }
 
     /// Stocks an empty bin.
     pub fn refill(&mut self, id: PoolId, allowance: Allowance) {
-        self.grow(id.class, allowance);
+        self.grow(id.class, true, allowance);
         let mut stack = self.stack(id.class);
         if stack.capacity() > 0 {
             stack.refill(stack.capacity().div_ceil(2), |out| pool::take(id, out));
@@ -213,7 +261,7 @@ impl Entered<'_> {
 
     /// Makes room in a full bin, and answers with the number of slots that left it.
     pub fn make_room(&mut self, class: Class, allowance: Allowance) -> usize {
-        if self.grow(class, allowance) {
+        if self.grow(class, false, allowance) {
             return 0;
         }
         let mut stack = self.stack(class);

@@ -145,7 +145,7 @@ impl Walk<'_> {
         if start >= self.chunk.start {
             let resident_units = run
                 .units
-                .saturating_sub(window::entry(start + 1).untouched_units());
+                .saturating_sub(window::entry(start + 1).as_number());
             self.pools[CLASSES].count_page(1, 1, run.bytes(), resident_units);
         }
     }

@@ -1,6 +1,6 @@
 //! What the `checking` feature adds. Without it, all of this compiles to nothing.
 
-use crate::os;
+use crate::misuse;
 use crate::page::Slot;
 
 pub const ENABLED: bool = cfg!(feature = "checking");
@@ -26,7 +26,7 @@ pub fn poison_slot(slot: Slot) {
 #[inline(always)]
 pub fn expect_sound(check: impl FnOnce() -> Result<(), &'static core::ffi::CStr>, address: usize) {
     if let Some(Err(fault)) = ENABLED.then(check) {
-        os::abort(format_args!(
+        misuse::abort(format_args!(
             "{} at {address:#x}",
             fault.to_bytes().escape_ascii()
         ));
@@ -44,7 +44,7 @@ pub fn expect_poison(slot: Slot) {
             .iter()
             .any(|&word| word != 0 && word != u64::from_ne_bytes([POISON; 8]))
         {
-            os::abort(format_args!(
+            misuse::abort(format_args!(
                 "the block at {:#x} was written to after it was freed",
                 slot.address
             ));

@@ -36,6 +36,8 @@ pub struct Shape {
     /// 2^32 / slot_size, rounded up: divides by multiplying.
     reciprocal: u32,
     pub slots: u16,
+    /// With fewer free slots than this, no unit of a page is empty, but for a sliver at its end.
+    pub slots_in_unit: u16,
     pub units: u8,
     /// A page's free slots, shifted by this, give one of at most 8 steps of emptiness.
     pub step_shift: u8,
@@ -124,6 +126,7 @@ impl Shape {
             slot_size,
             reciprocal: (1u64 << 32).div_ceil(size as u64) as u32,
             slots: slots as u16,
+            slots_in_unit: UNIT.div_ceil(size) as u16,
             units: best as u8,
             step_shift: slots.next_power_of_two().ilog2().saturating_sub(3) as u8,
         }

@@ -5,6 +5,7 @@
 //! Page, each     | record address   | offset | class | pass      | 1 |
 //! Large, first   | units                     | heap        |sampl| 2 |
 //! Large, second  | units known to be untouched             |     | 0 |
+//! Shelved, first | the next shelved block                  |     | 0 |
 //! Free, only     | previous (30 bits) | next (30 bits)     |warm | 3 |
 //! Free, first    | previous           | next               |warm | 4 |
 //! Free, 2nd+last | units                                   |warm | 5 |
@@ -106,11 +107,14 @@ impl Entry {
         })
     }
 
-    pub fn untouched(units: u32) -> Self {
-        Self(u64::from(units) << 4)
+    /// A plain number, which looks like no block and no free run.
+    #[inline]
+    pub fn number(value: u32) -> Self {
+        Self(u64::from(value) << 4)
     }
 
-    pub fn untouched_units(self) -> u32 {
+    #[inline]
+    pub fn as_number(self) -> u32 {
         if self.0 & KIND == 0 {
             (self.0 >> 4) as u32
         } else {

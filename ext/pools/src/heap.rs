@@ -5,6 +5,7 @@ use core::ptr::{self, null_mut};
 use crate::cache::Cache;
 use crate::chain::Chain;
 use crate::classes::{Class, CLASSES};
+use crate::counter::Counter;
 use crate::figures::{HeapId, MALLOC_HEAP};
 use crate::pool::Pool;
 use crate::shards::{self, SHARDS};
@@ -29,7 +30,10 @@ static BUILT_IN: [Heap; FIRST_NAMED_HEAP as usize] = [const {
     Heap {
         caches: Chain::new(),
         resident_units: AtomicU64::new(0),
-        large: large::Tally::new(),
+        large: large::Tally {
+            flow: large::Flow::new(),
+            resident_units: Counter::new(),
+        },
         pools: [const { [const { Pool::new() }; CLASSES] }; SHARDS],
     }
 }; FIRST_NAMED_HEAP as usize];

@@ -4,9 +4,9 @@
 //!
 //! | Layer | Modules |
 //! |---|---|
-//! | What callers use | `fast`, `blocks`, `names`, `stats`, `census`, `fork`, `settings` |
-//! | Giving memory back | `purger`, `purge` |
-//! | Each thread | `thread`, `cache`, `bin`, `meter`, `gate`, `tls` |
+//! | What callers use | `fast`, `blocks`, `resizing`, `names`, `stats`, `census`, `fork`, `settings` |
+//! | Giving memory back | `purger`, `decay`, `purge`, `holes`, `draining` |
+//! | Each thread | `thread`, `cache`, `bin`, `shelf`, `meter`, `pace`, `sampling`, `gate`, `tls` |
 //! | Each heap | `heap`, `shards`, `pool`, `sealing`, `paging`, `page`, `large`, `records` |
 //! | Address space | `space`, `runs`, `window`, `entry` |
 //! | Plumbing | `os`, `lock`, `counter`, `chain`, `field`, `sync` |
@@ -21,6 +21,8 @@ mod chain;
 mod checks;
 mod classes;
 mod counter;
+mod decay;
+mod draining;
 mod entry;
 mod fast;
 mod field;
@@ -28,6 +30,7 @@ pub mod figures;
 mod fork;
 mod gate;
 mod heap;
+mod holes;
 mod large;
 mod lock;
 mod meter;
@@ -47,6 +50,7 @@ mod sampling;
 mod sealing;
 mod settings;
 mod shards;
+mod shelf;
 mod space;
 mod stats;
 mod sync;
@@ -61,11 +65,12 @@ pub use classes::{CLASSES, MAX_SLOT_SIZE, MIN_ALIGN, SLOT_SIZES};
 pub use fast::{try_allocate, try_allocate_aligned, try_free, try_free_in_any_heap, usable_size};
 pub use figures::*;
 pub use fork::{after_fork_in_child, after_fork_in_parent, before_fork};
+pub use misuse::abort;
 pub use names::{clear, close, heap_id_limit, heaps_version, name_of, open};
 pub use names::{Name, OpenError, MAX_NAMED_HEAPS, MAX_NAME_BYTES};
 #[cfg(feature = "checking")]
 pub use os::faults;
-pub use os::{abort, on_fork, page_size, report, set_errno};
+pub use os::{on_fork, page_size, report, set_errno};
 pub use purge::trim;
 pub use resizing::resize;
 pub use sampling::set_sampler;

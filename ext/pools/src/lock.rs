@@ -132,3 +132,18 @@ impl<T> Drop for Guard<'_, T> {
         }
     }
 }
+
+/// Overflows the stack now, if it is nearly used up, rather than under a lock. Ruby jumps out of
+/// the fault to raise SystemStackError, and the lock would stay held for ever.
+#[inline(never)]
+pub fn ensure_stack() {
+    /// More than the deepest calls under a lock, and less than a guard page.
+    const BYTES: usize = 3 << 10;
+    let mut frame = core::mem::MaybeUninit::<[u8; BYTES]>::uninit();
+    // SAFETY: the first byte of a local variable.
+    unsafe {
+        core::hint::black_box(frame.as_mut_ptr())
+            .cast::<u8>()
+            .write_volatile(0)
+    };
+}

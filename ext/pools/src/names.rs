@@ -98,7 +98,10 @@ pub unsafe fn clear(id: HeapId) {
                         .filter(|slot| slot.state().get() == page::SAMPLED);
                     samples.for_each(|slot| sampling::report_freed(slot.address));
                 }
-                pool::lock(page.pool).retire(page);
+                // Only a thread that a fork left behind can be holding a page, off the books.
+                if page.place.get() != pool::place::HELD {
+                    pool::lock(page.pool).retire(page);
+                }
                 paging::release(page);
             }
         }
@@ -133,7 +136,7 @@ pub unsafe fn close(id: HeapId) {
         .iter()
         .for_each(|cache| unsafe { cache.reset_counters() });
     heap.pools().for_each(|pool| pool.tally.reset());
-    heap.large.reset();
+    heap.large.flow.reset();
     names[(id - FIRST_NAMED_HEAP) as usize] = CLOSED;
     VERSION.fetch_add(1, Ordering::Relaxed);
 }

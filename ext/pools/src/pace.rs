@@ -8,7 +8,13 @@ use crate::sync::{AtomicBool, AtomicU8};
 use crate::{os, shards};
 
 const OPERATIONS_BETWEEN_CHECKS: u64 = 2048;
-const BRISK_NANOSECONDS_EACH: u64 = 400;
+
+/// Slower threads lose little by sharing a shard.
+const BUSY_NANOSECONDS_EACH: u64 = 400;
+
+/// Ruby code keeps up such a pace only in bursts.
+const BRISK_NANOSECONDS_EACH: u64 = 100;
+const CHECKS_TO_BE_BRISK: u8 = 16;
 
 /// One meeting with another thread is a change of turns; this many in a row is running in parallel.
 const MEETINGS_TO_MOVE: u8 = 3;
@@ -17,6 +23,7 @@ const MEETINGS_TO_MOVE: u8 = 3;
 pub struct Pace {
     shard: AtomicU8,
     is_brisk: AtomicBool,
+    brisk_checks: Cell<u8>,
     meetings: Cell<u8>,
     operations: Cell<u64>,
     checked_at: Cell<u64>,
@@ -41,6 +48,15 @@ impl Pace {
         }
     }
 
+    #[inline]
+    pub fn is_brisk(&self) -> bool {
+        self.is_brisk.get()
+    }
+
+    pub fn is_calm(&self) -> bool {
+        !self.is_brisk() && self.shard() == 0
+    }
+
     /// Back to small caches and the shared pools, until the thread shows again that it needs more.
     pub fn calm_down(&self) {
         self.shard.set(0);
@@ -56,19 +72,29 @@ impl Pace {
 
     fn check(&self) -> Option<u8> {
         let now = os::now();
-        let is_brisk = now.wrapping_sub(self.checked_at.replace(now))
-            < self.operations.take() * BRISK_NANOSECONDS_EACH;
-        if is_brisk {
+        let each = now.wrapping_sub(self.checked_at.replace(now)) / self.operations.take();
+        let brisk_checks = if each < BRISK_NANOSECONDS_EACH {
+            self.brisk_checks.get() + 1
+        } else {
+            0
+        };
+        self.brisk_checks.set(brisk_checks % CHECKS_TO_BE_BRISK);
+        if brisk_checks == CHECKS_TO_BE_BRISK {
             self.is_brisk.set(true);
         }
+        let is_busy = each < BUSY_NANOSECONDS_EACH;
         let met_another =
-            is_brisk && shards::visit(self.shard(), core::ptr::from_ref(self) as usize, now);
+            is_busy && shards::visit(self.shard(), core::ptr::from_ref(self) as usize, now);
         let meetings = if met_another {
             self.meetings.get() + 1
         } else {
             0
         };
         self.meetings.set(meetings % MEETINGS_TO_MOVE);
+        if meetings == MEETINGS_TO_MOVE {
+            // Waiting for shared locks may be what keeps it from being brisk.
+            self.is_brisk.set(true);
+        }
         (meetings == MEETINGS_TO_MOVE)
             .then(shards::for_this_cpu)
             .filter(|&shard| shard != self.shard())

@@ -12,7 +12,7 @@ use crate::heap::PoolId;
 use crate::lock::{Guard, Lock};
 use crate::page::{List, Page, Slot, UnitMask};
 use crate::sync::{AtomicU16, AtomicU32, AtomicU64, Ordering};
-use crate::{checks, paging, sealing, shards, window};
+use crate::{checks, holes, paging, sealing, shards};
 
 /// Where a page is. Values below `TOMB` are steps of emptiness among the open pages.
 pub mod place {
@@ -214,10 +214,9 @@ impl Locked {
     }
 
     #[inline]
-    pub fn file_after_use(&self, page: &'static Page) -> bool {
-        if !page.wants_visit.get() {
-            page.wants_visit.set(true);
-            window::chunk_of(page.run().start).request_visit();
+    fn file_after_use(&self, page: &'static Page) -> bool {
+        if !page.wants_visit.get() && page.free_slots.get() >= page.shape().slots_in_unit {
+            holes::request_visit(page);
         }
         self.file(page, true)
     }
@@ -240,14 +239,29 @@ impl Locked {
             let step = free_slots >> shift;
             (step as u8, page.capacity.min((step + 1) << shift))
         };
-        self.move_to(page, place, refile_at);
+        let slots_in_unit = page.shape().slots_in_unit;
+        self.move_to(
+            page,
+            place,
+            if free_slots < slots_in_unit {
+                refile_at.min(slots_in_unit)
+            } else {
+                refile_at
+            },
+        );
         checks::expect_sound(|| self.verify(page), page.run().address());
         false
     }
 
-    /// Has the very next slot that comes back bring the page to the purger's notice.
-    pub fn watch(&self, page: &Page) {
-        page.refile_at.set(page.free_slots.get() + 1);
+    /// Arranges the next visit: soon if some units are ageing, or else once more slots are free.
+    pub fn after_visit(&self, page: &Page) {
+        if page.unused.get() != 0 {
+            return holes::request_visit(page);
+        }
+        page.wants_visit.set(false);
+        if page.free_slots.get() >= page.shape().slots_in_unit {
+            page.refile_at.set(page.free_slots.get() + 1);
+        }
     }
 
     /// Takes a page off the lists, so that no slot is taken from it and it is not released.

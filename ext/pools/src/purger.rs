@@ -6,6 +6,7 @@
 use core::ffi::c_void;
 use core::ptr::null_mut;
 
+use crate::decay::{self, Decay};
 use crate::field::Field;
 use crate::sync::{AtomicU32, AtomicU64, AtomicU8, AtomicUsize, Ordering};
 use crate::thread::{self, THREADS};
@@ -107,13 +108,17 @@ extern "C" fn main(_: *mut c_void) -> *mut c_void {
         {
             os::wait(&SIGNAL, ASLEEP);
         }
-        let mut is_busy = true;
-        while is_busy {
-            os::sleep(settings::decay_nanoseconds());
+        let (mut decay, mut ticks) = (Decay::default(), 1);
+        loop {
+            os::sleep(settings::decay_nanoseconds() * ticks as u64 / decay::TICKS as u64);
             WAKEUPS.set(WAKEUPS.get() + 1);
-            // News that came just before this swap gets a whole further round, so none is lost.
+            // News that came just before this swap gets a further round, so none is lost.
             let had_news = SIGNAL.swap(QUIET, Ordering::Acquire) == NEWS;
-            is_busy = purge::unneeded() || had_news;
+            let outlook = decay.advance(ticks);
+            if outlook.is_finished && !had_news {
+                break;
+            }
+            ticks = outlook.ticks_to_sleep;
         }
     }
     STATE.set(ABSENT);

@@ -5,7 +5,7 @@ use core::ptr::{self, NonNull};
 use crate::blocks::{self, Block, Foreign};
 use crate::classes::{Class, MAX_SLOT_SIZE, MIN_ALIGN};
 use crate::window::{Run, UNIT};
-use crate::{fast, large, purger, sampling, space, thread};
+use crate::{fast, large, lock, purger, sampling, space, thread};
 
 /// A block this big gives back each piece as soon as it is copied, so it is never resident twice.
 const HUGE_BYTES: usize = 32 << 20;
@@ -51,6 +51,7 @@ fn resize_in_place(old: Block, block: NonNull<u8>, size: usize) -> Option<NonNul
     let Block::Large(start, entry) = old else {
         return None;
     };
+    lock::ensure_stack();
     let bytes = large::resize(
         start,
         entry,

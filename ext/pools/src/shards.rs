@@ -10,7 +10,7 @@ use crate::sync::{AtomicU64, AtomicUsize, Ordering};
 
 pub const SHARDS: usize = 33;
 
-/// A shard with no brisk thread for this long gives its holes to the others.
+/// A shard with no busy thread for this long gives its holes to the others.
 const ABANDONED_AFTER_NANOSECONDS: u64 = 50_000_000;
 
 #[repr(align(64))]
@@ -46,7 +46,7 @@ pub fn start_using(shard: u8) {
     USED.fetch_or(1 << shard, Ordering::Release);
 }
 
-/// Notes a brisk thread's visit, and answers whether another's came since its last.
+/// Notes a busy thread's visit, and answers whether another's came since its last.
 pub fn visit(shard: u8, thread: usize, now: u64) -> bool {
     let last = &VISITS[usize::from(shard)];
     let met_another = last.thread.get() != thread;

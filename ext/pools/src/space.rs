@@ -84,7 +84,7 @@ pub fn take_at(start: Unit, units: u32) -> Option<(Guard<'static, Runs>, Taken)>
         }
         drop(runs);
         let missing = Run::between(reach, end.next_multiple_of(CHUNK_UNITS));
-        if !missing.chunks().all(is_vacant) {
+        if reach % CHUNK_UNITS != 0 || !missing.chunks().all(is_vacant) {
             return None;
         }
         let _growing = GROWTH.lock();

@@ -7,6 +7,7 @@ use crate::classes::Class;
 use crate::counter::Counter;
 use crate::figures::{HeapId, Key, Part, Stats, Totals, CHUNK_BYTES, MALLOC_HEAP};
 use crate::heap::{self, Heap, RECORDS_HEAP};
+use crate::large::Flow;
 use crate::pool::Tally;
 use crate::runs::TALLIES;
 use crate::sync::Ordering;
@@ -119,28 +120,34 @@ fn pool_stat(heap: &'static Heap, class: Class, key: Key, objects: impl Fn() -> 
 
 /// Empty runs belong to no heap. They are shown as malloc's, so that sums match the kernel's view.
 fn large_stat(id: HeapId, heap: &Heap, key: Key) -> Option<u64> {
-    let tally = &heap.large;
-    let difference = |less: &Counter, more: &Counter| {
-        let less = less.get();
-        more.get().saturating_sub(less)
+    let sum = |counter: fn(&Flow) -> &Counter| {
+        let shelves = heap.caches.iter().map(|cache| &cache.shelf.flow);
+        shelves
+            .chain([&heap.large.flow])
+            .map(|flow| counter(flow).get())
+            .sum::<u64>()
     };
-    let live_units = || difference(&tally.freed_units, &tally.allocated_units);
+    let difference = |less, more| {
+        let less = sum(less);
+        sum(more).saturating_sub(less)
+    };
     let shared = |counter: &Counter| if id == MALLOC_HEAP { counter.get() } else { 0 };
     Some(match key {
         Key::SlotSize | Key::PageSize | Key::AllocatablePages => return None,
         Key::EdenPages | Key::EdenSlots | Key::LiveSlots => {
-            difference(&tally.frees, &tally.allocations)
+            difference(|flow| &flow.frees, |flow| &flow.allocations)
         }
         Key::TombPages | Key::TombSlots => shared(&TALLIES[1].runs),
         Key::FreeSlots => 0,
-        Key::TotalAllocatedPages | Key::TotalAllocatedObjects => tally.allocations.get(),
-        Key::TotalFreedPages | Key::TotalFreedObjects => tally.frees.get(),
-        Key::LiveBytes => live_units() * UNIT_BYTES,
-        Key::ResidentBytes => {
-            (live_units().saturating_sub(tally.untouched_units.get()) + shared(&TALLIES[1].units))
-                * UNIT_BYTES
+        Key::TotalAllocatedPages | Key::TotalAllocatedObjects => sum(|flow| &flow.allocations),
+        Key::TotalFreedPages | Key::TotalFreedObjects => sum(|flow| &flow.frees),
+        Key::LiveBytes => {
+            difference(|flow| &flow.freed_units, |flow| &flow.allocated_units) * UNIT_BYTES
         }
-        Key::TotalAllocatedBytes => tally.allocated_units.get() * UNIT_BYTES,
+        Key::ResidentBytes => {
+            (heap.large.resident_units.get() + shared(&TALLIES[1].units)) * UNIT_BYTES
+        }
+        Key::TotalAllocatedBytes => sum(|flow| &flow.allocated_units) * UNIT_BYTES,
         Key::TotalReturnedBytes => shared(&space::RETURNED_UNITS) * UNIT_BYTES,
     })
 }

@@ -122,7 +122,9 @@ fn adopt() -> Option<Current> {
     tls::set(NO_RECORD);
     let adopted = THREADS.lock().lend();
     let word = match adopted {
-        Some((thread, hook)) if hook.arm() => ptr::from_ref(thread) as usize,
+        Some((thread, hook)) if hook.arm(ptr::from_ref(thread).cast()) => {
+            ptr::from_ref(thread) as usize
+        }
         Some((thread, _)) => {
             THREADS.lock().take_back(thread);
             0
@@ -133,15 +135,15 @@ fn adopt() -> Option<Current> {
     current().inspect(|thread| _ = thread.wind_meter(|_| ()))
 }
 
-extern "C" fn leave(_: *mut c_void) {
-    if let Some(Current(thread, _)) = current() {
-        tls::set(NO_RECORD);
-        let mut registry = THREADS.lock();
-        // SAFETY: the owner is here, and other drainers need the lock.
-        thread.caches().for_each(|cache| unsafe { cache.drain() });
-        registry.take_back(thread);
-        purger::notice_work();
-    }
+extern "C" fn leave(record: *mut c_void) {
+    // SAFETY: the hook was armed with this thread's record.
+    let thread = unsafe { &*record.cast::<Thread>() };
+    go_without();
+    let mut registry = THREADS.lock();
+    // SAFETY: the owner is here, and other drainers need the lock.
+    thread.caches().for_each(|cache| unsafe { cache.drain() });
+    registry.take_back(thread);
+    purger::notice_work();
 }
 
 impl Registry {

@@ -9,7 +9,7 @@ mod system;
 use core::ffi::c_void;
 use core::fmt::{self, Write};
 use core::mem::MaybeUninit;
-use core::ptr::{null_mut, NonNull};
+use core::ptr::null_mut;
 
 use crate::field::Field;
 use crate::sync::AtomicUsize;
@@ -105,7 +105,7 @@ pub unsafe fn unmap(start: usize, bytes: usize) -> bool {
 /// # Safety
 /// The range must be the caller's, and its contents no longer needed.
 pub unsafe fn discard(start: usize, bytes: usize) -> bool {
-    debug_assert!(start % page_size() == 0 && bytes % page_size() == 0);
+    debug_assert!(bytes == 0 || (start | bytes) % page_size() == 0);
     // SAFETY: the caller's promise.
     bytes == 0
         || succeeds(Call::Discard, || unsafe {
@@ -235,12 +235,11 @@ impl ExitHook {
     }
 
     /// May allocate, inside libc.
-    pub fn arm(self) -> bool {
-        let any_value = NonNull::<c_void>::dangling().as_ptr();
+    pub fn arm(self, argument: *const c_void) -> bool {
         // SAFETY: the key exists and is never deleted.
         succeeds(
             Call::ExitHook,
-            || unsafe { libc::pthread_setspecific(self.0, any_value) } == 0,
+            || unsafe { libc::pthread_setspecific(self.0, argument) } == 0,
         )
     }
 }
