@@ -88,7 +88,7 @@ impl Object {
     #[cfg(ruby_gte_3_2)]
     pub fn to_u64(self) -> u64 {
         if self.is_fixnum() {
-            return (self.0 >> 1) as u64;
+            return self.0 >> 1;
         }
         // SAFETY: checks the type itself.
         unsafe { rb_sys::rb_num2ull(self.0) }
