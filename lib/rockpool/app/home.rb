@@ -10,7 +10,7 @@ module Rockpool
         def path = File.join(parent, "rockpool-#{Process.euid}")
 
         def create
-          make_private(path)
+          [parent, path].each { |folder| make_private(folder) }
           check
         end
 
