@@ -1,6 +1,7 @@
 //! Our pools and heaps, which are asked for by name.
 
 use once_cell::sync::Lazy;
+use rustc_hash::FxHashMap;
 
 use super::names::{self, Names};
 use super::pool_hash::{self, fill};
@@ -11,30 +12,25 @@ use crate::pools::{self, HeapId, Key, Part, MALLOC_HEAP};
 static ALL: Lazy<Object> = Lazy::new(|| Object::immortal_symbol("all"));
 
 /// Malloc's pools never change, so their names need no parsing or spelling. Empty without the allocator.
+#[derive(Default)]
 struct MallocNames {
     in_order: Vec<(Object, Part)>,
-    by_symbol: Vec<(Object, Part)>,
+    by_symbol: FxHashMap<Object, Part>,
 }
 
 static MALLOC: Lazy<MallocNames> = Lazy::new(|| {
-    let mut names = MallocNames {
-        in_order: Vec::new(),
-        by_symbol: Vec::new(),
-    };
-    if pools::serves_malloc() {
-        let symbol =
-            |size| Object::immortal_symbol(names::spell(&mut String::new(), "malloc", size));
-        names
-            .in_order
-            .extend(names::parts(pools::slot_sizes()).map(|(part, size)| (symbol(size), part)));
-        names.by_symbol = [
-            &names.in_order[..],
-            &[(Object::immortal_symbol("malloc"), Part::Sum)],
-        ]
-        .concat();
-        names.by_symbol.sort_by_key(|&(symbol, _)| symbol);
+    if !pools::serves_malloc() {
+        return MallocNames::default();
     }
-    names
+    let symbol = |size| Object::immortal_symbol(names::spell(&mut String::new(), "malloc", size));
+    let parts = names::parts(pools::slot_sizes());
+    let in_order: Vec<_> = parts.map(|(part, size)| (symbol(size), part)).collect();
+    let sum = (Object::immortal_symbol("malloc"), Part::Sum);
+    let by_symbol = in_order.iter().copied().chain([sum]).collect();
+    MallocNames {
+        in_order,
+        by_symbol,
+    }
 });
 
 pub fn is_all(name: Object) -> bool {
@@ -42,10 +38,14 @@ pub fn is_all(name: Object) -> bool {
 }
 
 fn find(name: Object) -> Option<(HeapId, Part)> {
-    let known = &MALLOC.by_symbol;
-    if let Ok(position) = known.binary_search_by_key(&name, |&(symbol, _)| symbol) {
-        return Some((MALLOC_HEAP, known[position].1));
+    match MALLOC.by_symbol.get(&name) {
+        Some(&part) => Some((MALLOC_HEAP, part)),
+        None => find_by_text(name),
     }
+}
+
+#[inline(never)]
+fn find_by_text(name: Object) -> Option<(HeapId, Part)> {
     name.with_text(|text| Names::with(|names| names.find(text, pools::slot_sizes())))
         .unwrap_or_else(|| {
             vm::type_error(

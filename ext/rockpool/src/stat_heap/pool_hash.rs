@@ -11,6 +11,7 @@ const COUNT: usize = Key::ALL.len();
 static SYMBOLS: Lazy<[Object; COUNT]> =
     Lazy::new(|| Key::ALL.map(|key| Object::immortal_symbol(key.name())));
 
+#[inline]
 pub fn key_named(symbol: Object) -> Option<Key> {
     Some(Key::ALL[SYMBOLS.iter().position(|&known| known == symbol)?])
 }

@@ -10,7 +10,7 @@ use magnus::{error::ErrorType, Error, Ruby};
 use rb_sys::{ruby_value_type, VALUE};
 
 /// Any Ruby object, compared by identity.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 #[repr(transparent)]
 pub struct Object(VALUE);
 
