@@ -6,6 +6,9 @@ use rockpool_pools::{Sampler, ThreadTotals, Totals, CLASSES};
 /// Differs between any two builds that could disagree about [`Internals`].
 pub const FINGERPRINT: u64 = fingerprint(&[
     include_bytes!("internals.rs"),
+    include_bytes!("blocks.rs"),
+    include_bytes!("heaps.rs"),
+    include_bytes!("pressure.rs"),
     include_bytes!("../../pools/src/figures.rs"),
     include_bytes!("../../pools/src/classes.rs"),
 ]);

@@ -3,6 +3,7 @@
 mod allocator;
 mod census;
 mod gvl;
+mod heap;
 mod pools;
 mod publishing;
 mod stat_heap;
@@ -16,6 +17,7 @@ fn init(ruby: &Ruby) -> Result<(), Error> {
     let rockpool = ruby.define_module("Rockpool")?;
     allocator::init(ruby, rockpool)?;
     stat_heap::init(ruby, rockpool)?;
+    heap::init(ruby, rockpool)?;
     usage::init(ruby, rockpool)?;
     census::init(ruby, rockpool)?;
     publishing::init(ruby, rockpool)

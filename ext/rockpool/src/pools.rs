@@ -61,6 +61,11 @@ pub fn init() {
     Lazy::force(&POOLS);
 }
 
+/// An address inside the library whose pools these are.
+pub fn library_address() -> *const c_void {
+    std::ptr::from_ref(POOLS.internals).cast()
+}
+
 /// Whether the pools serve this process's malloc.
 pub fn serves_malloc() -> bool {
     POOLS.serves_malloc

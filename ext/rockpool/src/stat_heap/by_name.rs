@@ -123,7 +123,7 @@ fn drop_closed_pools(from: Hash, names: &Names, slot_sizes: &[u32]) {
         let listed = names
             .find(name, slot_sizes)
             .is_some_and(|(heap, part)| is_listed(heap, part));
-        !listed && names::split(name, slot_sizes).is_some()
+        !listed && rockpool_abi::names::split(name, slot_sizes).is_some()
     };
     from.each(|name, entry| {
         if name.is_symbol() && entry.as_hash().is_some() && name.with_text(is_closed) == Some(true)

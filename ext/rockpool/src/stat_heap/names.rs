@@ -28,14 +28,13 @@ impl Names {
     }
 
     pub fn find(&self, name: &[u8], slot_sizes: &[u32]) -> Option<(HeapId, Part)> {
-        let heap = |name| {
+        let heap = |name: &[u8]| {
             self.heaps
                 .iter()
                 .find(|(_, open)| open.as_bytes() == name)
                 .map(|&(id, _)| id)
         };
-        let pool = split(name, slot_sizes).and_then(|(name, part)| Some((heap(name)?, part)));
-        pool.or_else(|| Some((heap(name)?, Part::Sum)))
+        rockpool_abi::names::find(name, slot_sizes, heap)
     }
 }
 
@@ -44,20 +43,6 @@ impl Names {
 fn swap_kept(names: Option<Box<Names>>) -> Option<Box<Names>> {
     thread_local!(static KEPT: Cell<Option<Box<Names>>> = const { Cell::new(None) });
     KEPT.try_with(|kept| kept.replace(names)).ok().flatten()
-}
-
-/// The heap's name and the part, if `name` has the form of a pool's name.
-pub fn split<'a>(name: &'a [u8], slot_sizes: &[u32]) -> Option<(&'a [u8], Part)> {
-    let joint = name.iter().rposition(|&byte| byte == b'_')?;
-    let part = match &name[joint + 1..] {
-        b"large" => Part::Large,
-        digits @ [b'1'..=b'9', ..] => {
-            let size = std::str::from_utf8(digits).ok()?.parse().ok()?;
-            Part::Pool(slot_sizes.binary_search(&size).ok()? as u32)
-        }
-        _ => return None,
-    };
-    Some((&name[..joint], part))
 }
 
 /// Every pool of a heap, with its slot size if it has one.
