@@ -73,10 +73,22 @@ unsafe extern "C" fn free_slowly(block: *mut c_void) {
 /// `block` must be null or a live block, and must not be used again unless the call fails.
 #[no_mangle]
 pub unsafe extern "C" fn realloc(block: *mut c_void, size: usize) -> *mut c_void {
+    // SAFETY: the caller's promise.
+    unsafe {
+        if pools::fits(block.cast(), size) {
+            block
+        } else {
+            resize_slowly(block, size)
+        }
+    }
+}
+
+#[inline(never)]
+unsafe extern "C" fn resize_slowly(block: *mut c_void, size: usize) -> *mut c_void {
     let Some(old) = NonNull::new(block.cast()) else {
         return malloc(size);
     };
-    // SAFETY: the caller's promise; a block that is not ours can only be glibc's.
+    // SAFETY: as for `realloc`; a block that is not ours can only be glibc's.
     unsafe {
         if size == 0 {
             free(block);
@@ -120,11 +132,11 @@ pub unsafe extern "C" fn posix_memalign(out: *mut *mut c_void, align: usize, siz
     if !align.is_power_of_two() || align < size_of::<usize>() {
         return libc::EINVAL;
     }
-    let block = pools::try_allocate_aligned(MALLOC_HEAP, size, align);
-    let Some(block) = block.or_else(|| pools::allocate(MALLOC_HEAP, size, align)) else {
+    let block = aligned_alloc(align, size);
+    if block.is_null() {
         return libc::ENOMEM;
-    };
+    }
     // SAFETY: the caller's promise.
-    unsafe { out.write(block.as_ptr().cast()) };
+    unsafe { out.write(block) };
     0
 }

@@ -12,7 +12,7 @@ use crate::counter::Counter;
 use crate::field::Field;
 use crate::page::Slot;
 use crate::records;
-use crate::sync::{AtomicU16, AtomicUsize};
+use crate::sync::{AtomicU16, AtomicU32, AtomicUsize};
 
 const SLOT: usize = size_of::<Slot>();
 
@@ -21,10 +21,14 @@ static NO_STACK: Slot = Slot::NONE;
 
 #[repr(C, align(32))]
 pub struct Bin {
-    pub allocations: Counter,
-    pub frees: Counter,
+    /// These two count in bytes of stack.
+    allocations: Counter,
+    frees: Counter,
     origin: AtomicUsize,
-    limit: AtomicUsize,
+    /// The low half of the address is enough to compare.
+    limit: AtomicU32,
+    /// A copy of the class's, in the cache line that a free reads anyway.
+    pub reciprocal: AtomicU32,
 }
 
 /// The right to change a bin, which whoever is inside its cache's gate has.
@@ -38,7 +42,7 @@ impl Bin {
     fn top_at(&self, allocations: u64, frees: u64) -> usize {
         self.origin
             .get()
-            .wrapping_add((frees.wrapping_sub(allocations) as usize).wrapping_mul(SLOT))
+            .wrapping_add(frees.wrapping_sub(allocations) as usize)
     }
 
     #[inline(always)]
@@ -46,9 +50,23 @@ impl Bin {
         self.top_at(self.allocations.own(), self.frees.own())
     }
 
+    fn bytes_to_limit(&self) -> usize {
+        self.limit.get().wrapping_sub(self.top() as u32) as usize
+    }
+
     /// How many slots it holds, give or take a batch if its owner is at work.
     pub fn estimate_count(&self, capacity: usize) -> usize {
-        capacity.saturating_sub(self.limit.get().wrapping_sub(self.top()) / SLOT)
+        capacity.saturating_sub(self.bytes_to_limit() / SLOT)
+    }
+
+    #[inline]
+    pub fn allocations(&self) -> u64 {
+        self.allocations.get() / SLOT as u64
+    }
+
+    #[inline]
+    pub fn frees(&self) -> u64 {
+        self.frees.get() / SLOT as u64
     }
 }
 
@@ -70,7 +88,7 @@ impl<'a> Stack<'a> {
         if slot.address == 0 {
             return None;
         }
-        self.bin.allocations.set(allocations + 1);
+        self.bin.allocations.set(allocations + SLOT as u64);
         Some(slot)
     }
 
@@ -78,13 +96,18 @@ impl<'a> Stack<'a> {
     pub fn push(&mut self, slot: Slot) -> bool {
         let frees = self.bin.frees.own();
         let top = self.bin.top_at(self.bin.allocations.own(), frees);
-        if top == self.bin.limit.get() {
+        if top as u32 == self.bin.limit.get() {
             return false;
         }
         // SAFETY: the top is below the limit.
         unsafe { (top as *mut Slot).add(1).write(slot) };
-        self.bin.frees.set(frees + 1);
+        self.bin.frees.set(frees + SLOT as u64);
         true
+    }
+
+    #[inline(always)]
+    pub fn reciprocal(&self) -> u32 {
+        self.bin.reciprocal.get()
     }
 
     pub fn capacity(&self) -> usize {
@@ -92,11 +115,11 @@ impl<'a> Stack<'a> {
     }
 
     fn bottom(&self) -> usize {
-        self.bin.limit.get() - self.capacity() * SLOT
+        self.bin.top() - self.count() * SLOT
     }
 
     pub fn count(&self) -> usize {
-        (self.bin.top() - self.bottom()) / SLOT
+        self.capacity() - self.bin.bytes_to_limit() / SLOT
     }
 
     fn room(&mut self) -> &mut [Slot] {
@@ -106,11 +129,15 @@ impl<'a> Stack<'a> {
         }
     }
 
-    fn set_count(&mut self, count: usize) {
-        let shift = (self.bottom() + count * SLOT).wrapping_sub(self.bin.top());
+    fn set_top(&mut self, top: usize) {
+        let shift = top.wrapping_sub(self.bin.top());
         self.bin
             .origin
             .set(self.bin.origin.get().wrapping_add(shift));
+    }
+
+    fn set_count(&mut self, count: usize) {
+        self.set_top(self.bottom() + count * SLOT);
     }
 
     /// Fills an empty stack with up to `wanted` slots; `take` writes them at the end of its slice.
@@ -160,6 +187,13 @@ impl<'a> Stack<'a> {
         }
     }
 
+    /// For an empty bin with no stack.
+    pub fn reset_counters(&mut self) {
+        self.bin.frees.set(0);
+        self.bin.allocations.set(0);
+        self.abandon();
+    }
+
     /// Forgets the stack, trusting nothing about it.
     pub fn abandon(&mut self) {
         self.place(&raw const NO_STACK as usize, 0, 0);
@@ -167,7 +201,7 @@ impl<'a> Stack<'a> {
 
     fn place(&mut self, bottom: usize, capacity: usize, count: usize) {
         self.capacity.set(capacity as u16);
-        self.bin.limit.set(bottom + capacity * SLOT);
-        self.set_count(count);
+        self.bin.limit.set((bottom + capacity * SLOT) as u32);
+        self.set_top(bottom + count * SLOT);
     }
 }

@@ -6,7 +6,7 @@
 use crate::bin::{Bin, Stack};
 use crate::chain::{Chain, Chained};
 use crate::classes::{Class, CLASSES};
-use crate::entry::pass_for;
+use crate::entry::{pass_for, PageEntry};
 use crate::field::Field;
 use crate::figures::HeapId;
 use crate::gate::{Gate, Inside};
@@ -74,6 +74,11 @@ impl Cache {
     pub fn join(&'static self, heap: HeapId) {
         // SAFETY: nobody else knows of this cache yet.
         unsafe { self.abandon() };
+        Class::all().for_each(|class| {
+            self.bins[class.index()]
+                .reciprocal
+                .set(class.shape().reciprocal)
+        });
         self.heap.set(heap);
         heap::get(heap).caches.push(self);
     }
@@ -158,12 +163,8 @@ impl Cache {
     /// The caller must be the only one using the cache, and must have drained it.
     pub unsafe fn reset_counters(&self) {
         self.shelf.flow.reset();
-        for bin in &self.bins {
-            bin.frees.set(0);
-            bin.allocations.set(0);
-        }
         // SAFETY: the caller's promise.
-        unsafe { self.abandon() };
+        Class::all().for_each(|class| unsafe { self.stack(class) }.reset_counters());
     }
 
     /// Starts afresh without trusting the contents, as when the owner was inside at a fork.
@@ -195,15 +196,22 @@ impl Entered<'_> {
         Some(slot.address)
     }
 
+    /// Frees the block at `address`, if it is a plain live slot and there is room for it.
+    ///
+    /// # Safety
+    /// `entry` must be the address's, and the page must not be released meanwhile.
+    #[inline(always)]
+    pub unsafe fn free_at(&mut self, address: usize, entry: PageEntry) -> bool {
+        let stack = self.stack(entry.class());
+        // SAFETY: the caller's promise.
+        let slot = unsafe { Slot::dividing_by(stack.reciprocal(), address, entry) };
+        slot.is_some_and(|slot| slot.state().get() == LIVE && put(stack, slot))
+    }
+
     /// Answers whether there was room for the slot.
     #[inline(always)]
     pub fn free(&mut self, class: Class, slot: Slot) -> bool {
-        let pushed = self.stack(class).push(slot);
-        if pushed {
-            slot.state().set(FREE);
-            checks::poison_slot(slot);
-        }
-        pushed
+        put(self.stack(class), slot)
     }
 
     #[inline]
@@ -274,4 +282,14 @@ impl Entered<'_> {
         // SAFETY: the owner is inside the gate.
         unsafe { self.cache.drain() };
     }
+}
+
+#[inline(always)]
+fn put(mut stack: Stack, slot: Slot) -> bool {
+    let pushed = stack.push(slot);
+    if pushed {
+        slot.state().set(FREE);
+        checks::poison_slot(slot);
+    }
+    pushed
 }

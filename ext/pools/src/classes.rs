@@ -34,7 +34,7 @@ pub struct Class(u8);
 pub struct Shape {
     pub slot_size: u32,
     /// 2^32 / slot_size, rounded up: divides by multiplying.
-    reciprocal: u32,
+    pub reciprocal: u32,
     pub slots: u16,
     /// With fewer free slots than this, no unit of a page is empty, but for a sliver at its end.
     pub slots_in_unit: u16,
@@ -54,15 +54,13 @@ impl Class {
     }
 
     /// Pages start on a unit, so a slot is aligned to whatever divides its size, up to a unit.
-    #[inline]
+    #[inline(always)]
     pub fn for_aligned(size: usize, align: usize) -> Option<Self> {
         if size > MAX_SLOT_SIZE || align > UNIT {
             return None;
         }
-        let Self(first) = Self::for_size((size.max(1) + align - 1) & !(align - 1))?;
-        (first..CLASSES as u8)
-            .map(Self)
-            .find(|class| class.slot_size() & (align - 1) == 0)
+        // The smallest slot for a multiple of the alignment is itself one; a test shows it.
+        Self::for_size((size.max(1) + align - 1) & !(align - 1))
     }
 
     /// # Safety
@@ -79,6 +77,12 @@ impl Class {
         self.0 as usize
     }
 
+    /// Whether `size` fills enough of a slot that moving to a smaller one is not worth it.
+    #[inline(always)]
+    pub fn suits(self, size: usize) -> bool {
+        size != 0 && self.slot_size().wrapping_sub(size) < MIN_ALIGN.max(self.slot_size() / 8)
+    }
+
     #[inline(always)]
     pub fn shape(self) -> &'static Shape {
         &SHAPES[self.index()]
@@ -90,14 +94,14 @@ impl Class {
     }
 }
 
-impl Shape {
-    /// The slot that starts at this offset in a page. It is `slots` at the start of a page's tail.
-    #[inline(always)]
-    pub fn slot_starting_at(&self, offset: usize) -> Option<usize> {
-        let product = offset as u64 * u64::from(self.reciprocal);
-        ((product as u32) < self.reciprocal).then_some((product >> 32) as usize)
-    }
+/// The slot that starts at this offset in a page. It is `slots` at the start of a page's tail.
+#[inline(always)]
+pub fn slot_starting_at(offset: usize, reciprocal: u32) -> Option<usize> {
+    let product = offset as u64 * u64::from(reciprocal);
+    ((product as u32) < reciprocal).then_some((product >> 32) as usize)
+}
 
+impl Shape {
     /// The page length, from the target up to twice that, with the least share left over.
     const fn fit(slot_size: u32) -> Self {
         let size = slot_size as usize;
@@ -176,13 +180,27 @@ mod tests {
     }
 
     #[test]
+    fn aligned_sizes_get_aligned_slots() {
+        for align in (0..=UNIT.ilog2()).map(|bits| 1 << bits) {
+            for size in 0..=16384 {
+                let slot_size = Class::for_aligned(size, align).unwrap().slot_size();
+                assert!(
+                    slot_size >= size && slot_size % align == 0,
+                    "{size} at {align}"
+                );
+            }
+        }
+        assert_eq!(Class::for_aligned(16385, 32), None);
+    }
+
+    #[test]
     fn multiplying_divides_exactly_at_every_offset() {
         for shape in Class::all().map(Class::shape) {
             let size = shape.slot_size as usize;
             for offset in 0..usize::from(shape.units) * UNIT {
                 let expected = (offset % size == 0).then_some(offset / size);
                 assert_eq!(
-                    shape.slot_starting_at(offset),
+                    slot_starting_at(offset, shape.reciprocal),
                     expected,
                     "{offset} in {size}"
                 );

@@ -47,7 +47,7 @@ impl Decay {
         let was_taken = purge.runs(due);
         self.unneeded = self.unneeded.map(|units| units.saturating_sub(due));
 
-        let was_in_the_way = draining::drain(if is_thorough {
+        let has_caches_left = draining::drain(if is_thorough {
             Which::Roomy
         } else {
             Which::RoomyAndCalm
@@ -66,7 +66,7 @@ impl Decay {
         let warm = if was_taken { runs::warm_units() } else { 0 };
         let is_eventful = u64::from(warm) + purge.units + purge.visits >= UNITS_WORTH_TICKING;
         let has_leftovers = || {
-            was_in_the_way
+            has_caches_left
                 || warm > 0
                 || space::each_chunk().any(|(_, chunk)| chunk.wants_visit.get())
         };

@@ -14,7 +14,7 @@
 
 use crate::classes::Class;
 use crate::figures::HeapId;
-use crate::window::Unit;
+use crate::window::{Unit, UNIT};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Entry(pub u64);
@@ -164,13 +164,19 @@ impl PageEntry {
     #[inline(always)]
     pub fn class(self) -> Class {
         // SAFETY: `Entry::page` stored a class here.
-        unsafe { Class::from_index((self.0 >> 8) as u8) }
+        unsafe { Class::from_index((self.0 >> 8) as u8 & 0x7f) }
     }
 
     /// Units from the start of the page.
     #[inline(always)]
     pub fn offset(self) -> u32 {
         (self.0 >> 16) as u32 & 63
+    }
+
+    /// Bytes from the start of the page to an address in this unit.
+    #[inline(always)]
+    pub fn offset_of(self, address: usize) -> usize {
+        self.offset() as usize * UNIT + address % UNIT
     }
 
     #[inline(always)]

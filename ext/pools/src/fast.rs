@@ -6,7 +6,7 @@ use core::ptr::NonNull;
 use crate::classes::Class;
 use crate::field::Field;
 use crate::figures::HeapId;
-use crate::page::{Slot, LIVE};
+use crate::page::{Page, Slot, LIVE};
 use crate::{fork, thread, window};
 
 /// A table lookup, a pop, and stores to the slot's state and the thread's meter.
@@ -36,17 +36,11 @@ fn try_allocate_class(heap: HeapId, class: Class, size: usize) -> Option<NonNull
 /// If the pools own `block`, it must not be used again.
 #[inline(always)]
 pub unsafe fn try_free(block: *mut u8) -> bool {
-    let entry = window::lookup(block as usize);
     let attempt = || {
+        let entry = window::try_lookup(block as usize)?;
         let mut cache = thread::current()?.enter_malloc_with(entry.pass())?;
         // SAFETY: the pass matched, and the caller's block keeps the page from being released.
-        let (entry, slot) = unsafe {
-            (
-                entry.assume_page(),
-                Slot::at(block as usize, entry.assume_page())?,
-            )
-        };
-        Some(slot.state().get() == LIVE && cache.free(entry.class(), slot))
+        Some(unsafe { cache.free_at(block as usize, entry.assume_page()) })
     };
     attempt().unwrap_or(false)
 }
@@ -60,16 +54,30 @@ pub unsafe fn try_free_in_any_heap(block: *mut u8) -> bool {
     let attempt = || {
         let entry = window::lookup(block as usize).as_page()?;
         // SAFETY: the caller's block keeps the page from being released.
-        let slot = unsafe { Slot::at(block as usize, entry) }?;
-        let page = Some(slot.page())
-            .filter(|page| slot.state().get() == LIVE && page.epoch.get() == fork::epoch())?;
-        Some(
-            thread::current()?
-                .enter(page.pool.heap_id())?
-                .free(entry.class(), slot),
-        )
+        unsafe {
+            let page = Some(Page::of(entry)).filter(|page| page.epoch.get() == fork::epoch())?;
+            Some(
+                thread::current()?
+                    .enter(page.pool.heap_id())?
+                    .free_at(block as usize, entry),
+            )
+        }
     };
     attempt().unwrap_or(false)
+}
+
+/// Whether `block` is a live slot that a resize to `size` would leave where it is.
+///
+/// # Safety
+/// No other thread may free the block meanwhile.
+#[inline(always)]
+pub unsafe fn fits(block: *mut u8, size: usize) -> bool {
+    let Some(entry) = window::lookup(block as usize).as_page() else {
+        return false;
+    };
+    // SAFETY: the caller's promise.
+    entry.class().suits(size)
+        && unsafe { Slot::at(block as usize, entry) }.is_some_and(|slot| slot.state().get() == LIVE)
 }
 
 /// How many bytes of a block may be used; `None` if no block can start there. Four loads.

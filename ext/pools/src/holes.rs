@@ -17,7 +17,7 @@ pub static RETURNED_UNITS: Counter = Counter::new();
 /// Visits the page that starts here, if it asked for it. Answers with the units given back.
 pub fn visit(start: Unit, at_once: bool) -> Option<u32> {
     let _step = PURGING.lock();
-    let (page, pin) = page::pin(start).filter(|(page, _)| page.wants_visit.get())?;
+    let (page, pin) = page::pin(start).filter(|(page, _)| page.wants_visit.get() || at_once)?;
     let locked = pool::lock(page.pool);
     if page.place.get() == place::HELD {
         return None;

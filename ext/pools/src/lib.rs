@@ -62,7 +62,9 @@ mod window;
 pub use blocks::{allocate, allocate_zeroed, free, Foreign};
 pub use census::{census_chunk, chunk_count, regions};
 pub use classes::{CLASSES, MAX_SLOT_SIZE, MIN_ALIGN, SLOT_SIZES};
-pub use fast::{try_allocate, try_allocate_aligned, try_free, try_free_in_any_heap, usable_size};
+pub use fast::{
+    fits, try_allocate, try_allocate_aligned, try_free, try_free_in_any_heap, usable_size,
+};
 pub use figures::*;
 pub use fork::{after_fork_in_child, after_fork_in_parent, before_fork};
 pub use misuse::abort;
@@ -76,7 +78,7 @@ pub use resizing::resize;
 pub use sampling::set_sampler;
 pub use settings::configure;
 pub use stats::{stat, stats, totals};
-pub use thread::totals as thread_totals;
+pub use thread::{totals as thread_totals, unmetered};
 pub use window::owns;
 
 const _: () = assert!(usize::BITS == 64, "the pools need a 64-bit address space");

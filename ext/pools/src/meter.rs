@@ -16,6 +16,7 @@ const BYTE: i64 = 1 << COUNT_BITS;
 
 pub const MAX_ALLOWANCE: usize = (1 << COUNT_BITS) - 1;
 
+#[derive(Clone)]
 #[repr(C)]
 pub struct Meter {
     left: Cell<i64>,
@@ -68,6 +69,12 @@ impl Meter {
         self.settled.set(totals);
         self.granted.set(bytes.min(MAX_ALLOWANCE) as i64 * BYTE);
         self.left.set(self.granted.get());
+    }
+
+    pub fn restore(&self, earlier: &Self) {
+        self.left.set(earlier.left.get());
+        self.granted.set(earlier.granted.get());
+        self.settled.set(earlier.settled.get());
     }
 
     /// Takes back all but `growth` of a resize that was counted as an allocation of `size`.

@@ -4,7 +4,7 @@ use core::cell::Cell;
 
 use crate::cache::Allowance;
 use crate::field::Field;
-use crate::sync::{AtomicBool, AtomicU8};
+use crate::sync::{AtomicBool, AtomicU8, Ordering};
 use crate::{os, shards};
 
 const OPERATIONS_BETWEEN_CHECKS: u64 = 2048;
@@ -19,12 +19,18 @@ const CHECKS_TO_BE_BRISK: u8 = 16;
 /// One meeting with another thread is a change of turns; this many in a row is running in parallel.
 const MEETINGS_TO_MOVE: u8 = 3;
 
+/// A thread that has moved still frees and reuses slots of its old shard. Emptying its cache this
+/// many times washes most of them out.
+const WASHES: u8 = 64;
+
 /// The cells are the owning thread's; the purger may call [`Pace::calm_down`].
 pub struct Pace {
     shard: AtomicU8,
     is_brisk: AtomicBool,
+    is_still_brisk: AtomicBool,
     brisk_checks: Cell<u8>,
     meetings: Cell<u8>,
+    washes: Cell<u8>,
     operations: Cell<u64>,
     checked_at: Cell<u64>,
 }
@@ -36,6 +42,9 @@ impl Pace {
     }
 
     pub fn set_shard(&self, shard: u8) {
+        if self.shard() != shard {
+            self.washes.set(WASHES);
+        }
         self.shard.set(shard);
     }
 
@@ -57,13 +66,18 @@ impl Pace {
         !self.is_brisk() && self.shard() == 0
     }
 
+    /// Whether the thread has been brisk since the last time that this was asked.
+    pub fn has_kept_up(&self) -> bool {
+        self.is_still_brisk.swap(false, Ordering::Relaxed)
+    }
+
     /// Back to small caches and the shared pools, until the thread shows again that it needs more.
     pub fn calm_down(&self) {
         self.shard.set(0);
         self.is_brisk.set(false);
     }
 
-    /// Counts allocations or frees. Answers with the shard that the thread should move to, if any.
+    /// Counts allocations or frees. Answers with a shard if the thread should empty its caches and use it.
     #[inline]
     pub fn count(&self, operations: u64) -> Option<u8> {
         self.operations.set(self.operations.get() + operations);
@@ -81,6 +95,7 @@ impl Pace {
         self.brisk_checks.set(brisk_checks % CHECKS_TO_BE_BRISK);
         if brisk_checks == CHECKS_TO_BE_BRISK {
             self.is_brisk.set(true);
+            self.is_still_brisk.set(true);
         }
         let is_busy = each < BUSY_NANOSECONDS_EACH;
         let met_another =
@@ -94,9 +109,9 @@ impl Pace {
         if meetings == MEETINGS_TO_MOVE {
             // Waiting for shared locks may be what keeps it from being brisk.
             self.is_brisk.set(true);
+            return Some(shards::for_this_cpu()).filter(|&shard| shard != self.shard());
         }
-        (meetings == MEETINGS_TO_MOVE)
-            .then(shards::for_this_cpu)
-            .filter(|&shard| shard != self.shard())
+        self.washes.set(self.washes.get().checked_sub(1)?);
+        Some(self.shard())
     }
 }

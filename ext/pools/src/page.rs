@@ -14,7 +14,7 @@
 use core::ffi::CStr;
 use core::ptr::{self, null_mut};
 
-use crate::classes::{Shape, MAX_SLOTS};
+use crate::classes::{slot_starting_at, Shape, MAX_SLOTS};
 use crate::entry::{Entry, PageEntry};
 use crate::field::Field;
 use crate::heap::PoolId;
@@ -75,8 +75,15 @@ impl Slot {
     /// The page must not be released meanwhile, which a live block in it ensures.
     #[inline(always)]
     pub unsafe fn at(address: usize, entry: PageEntry) -> Option<Self> {
-        let offset = entry.offset() as usize * UNIT + address % UNIT;
-        let index = entry.class().shape().slot_starting_at(offset)?;
+        // SAFETY: the caller's promise.
+        unsafe { Self::dividing_by(entry.class().shape().reciprocal, address, entry) }
+    }
+
+    /// # Safety
+    /// As for [`Slot::at`]; `reciprocal` must be that of the entry's class.
+    #[inline(always)]
+    pub unsafe fn dividing_by(reciprocal: u32, address: usize, entry: PageEntry) -> Option<Self> {
+        let index = slot_starting_at(entry.offset_of(address), reciprocal)?;
         Some(Self {
             address,
             ticket: entry.record() << 16 | index,
@@ -156,6 +163,14 @@ impl Page {
             ));
         }
         page
+    }
+
+    /// # Safety
+    /// The page must not be released while the answer is in use.
+    #[inline(always)]
+    pub unsafe fn of(entry: PageEntry) -> &'static Self {
+        // SAFETY: a page in the map has a record; the rest is the caller's promise.
+        unsafe { &*(entry.record() as *const Self) }
     }
 
     pub fn shape(&self) -> &'static Shape {
@@ -418,6 +433,6 @@ pub fn pin(start: Unit) -> Option<(&'static Page, Guard<'static>)> {
     let entry = window::entry(start)
         .as_page()
         .filter(|entry| entry.offset() == 0)?;
-    // SAFETY: a page in the map has a record, and cannot leave the map without this lock.
-    Some((unsafe { &*(entry.record() as *const Page) }, guard))
+    // SAFETY: a page cannot leave the map without this lock.
+    Some((unsafe { Page::of(entry) }, guard))
 }

@@ -44,7 +44,9 @@ pub fn create(id: PoolId) -> Option<&'static Page> {
     page.place.set(place::HELD);
     page.resident.set(units_below(warm_units));
     if id.heap_id() == RECORDS_HEAP {
-        page.resident.set(page.resident.get() | 1);
+        page.resident.set(
+            page.resident.get() | units_below((shape.slot_size as usize).div_ceil(UNIT) as u32),
+        );
     }
     window::chunk_of(run.start).note_heap(id.heap_id());
     enter_epoch(page);

@@ -29,7 +29,7 @@ const NEWS: u32 = 1;
 const ASLEEP: u32 = 2;
 static SIGNAL: AtomicU32 = AtomicU32::new(QUIET);
 
-static FREED_SINCE_TRIM: AtomicUsize = AtomicUsize::new(0);
+static FREED_IN_A_ROW: AtomicUsize = AtomicUsize::new(0);
 static WAKEUPS: AtomicU64 = AtomicU64::new(0);
 
 pub fn wakeups() -> u64 {
@@ -47,8 +47,11 @@ pub fn notice_work() {
 #[inline]
 pub fn after_allocating() {
     notice_work();
-    if STATE.get() == ABSENT && space::mapped_chunks() >= CHUNKS_WORTH_A_THREAD {
-        start();
+    if STATE.get() != RUNNING {
+        FREED_IN_A_ROW.set(0);
+        if STATE.get() == ABSENT && space::mapped_chunks() >= CHUNKS_WORTH_A_THREAD {
+            start();
+        }
     }
 }
 
@@ -56,7 +59,7 @@ pub fn after_allocating() {
 #[inline]
 pub fn after_freeing(bytes: usize) {
     notice_work();
-    if STATE.get() != RUNNING || space::is_scarce() {
+    if bytes > 0 && (STATE.get() != RUNNING || space::is_scarce()) {
         stand_in(bytes);
     }
 }
@@ -66,13 +69,10 @@ fn stand_in(bytes: usize) {
     // Trims grow rarer as the heap grows, so that they cost the same for each byte freed.
     let threshold =
         BYTES_WORTH_A_TRIM.max(space::mapped_chunks() as usize * (crate::CHUNK_BYTES / 16));
-    let is_due = if STATE.get() == RUNNING {
-        runs::warm_units() as usize * UNIT >= threshold
-    } else {
-        FREED_SINCE_TRIM.fetch_add(bytes, Ordering::Relaxed) + bytes >= threshold
-    };
-    if is_due {
-        FREED_SINCE_TRIM.set(0);
+    let is_emptying = STATE.get() != RUNNING
+        && FREED_IN_A_ROW.fetch_add(bytes, Ordering::Relaxed) + bytes >= threshold;
+    if is_emptying || runs::warm_units() as usize * UNIT >= threshold {
+        FREED_IN_A_ROW.set(0);
         purge::trim();
     }
 }

@@ -25,7 +25,7 @@ pub unsafe fn resize(block: NonNull<u8>, size: usize) -> Result<Option<NonNull<u
         Class::slot_size,
     );
     let is_snug = match old {
-        Block::Slot(_) => size <= old_size && new_size >= old_size - old_size / 8,
+        Block::Slot(slot) => slot.page().pool.class.suits(size.max(1)),
         Block::Large(..) => new_size == old_size,
     };
     if is_snug {

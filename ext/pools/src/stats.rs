@@ -48,11 +48,11 @@ pub fn stat(id: HeapId, part: Part, key: Key) -> Option<u64> {
 pub fn objects(heap: &'static Heap, class: Class) -> (u64, u64) {
     let bins = || heap.caches.iter().map(|cache| &cache.bins[class.index()]);
     let tallies = || heap.pools_of(class).map(|pool| &pool.tally);
-    let frees = bins().map(|bin| bin.frees.get()).sum::<u64>()
+    let frees = bins().map(|bin| bin.frees()).sum::<u64>()
         + tallies()
             .map(|tally| tally.frees.load(Ordering::Acquire))
             .sum::<u64>();
-    let allocations = bins().map(|bin| bin.allocations.get()).sum::<u64>()
+    let allocations = bins().map(|bin| bin.allocations()).sum::<u64>()
         + tallies()
             .map(|tally| tally.allocations.load(Ordering::Acquire))
             .sum::<u64>();

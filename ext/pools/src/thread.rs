@@ -109,6 +109,14 @@ pub fn totals() -> ThreadTotals {
         .unwrap_or_default()
 }
 
+/// Runs `work` so that what it allocates is neither sampled nor counted for the calling thread.
+pub fn unmetered(work: impl FnOnce()) {
+    match for_allocating() {
+        Some(thread) => thread.unmetered(work),
+        None => work(),
+    }
+}
+
 /// Keeps the calling thread from ever getting a record.
 pub fn go_without() {
     tls::set(NO_RECORD);
@@ -281,18 +289,30 @@ impl Current {
         let allocations = self.meter.grant(BYTES_BETWEEN_BEATS);
         let is_sample = self.is_sample_due.take();
         if let Some(sampler) = sampling::sampler().filter(|_| !self.is_in_sampler.get()) {
-            let totals = self.meter.totals();
-            self.is_in_sampler.set(true);
-            if is_sample {
-                offer(sampler);
-            }
-            let interval = (sampler.next_interval)();
-            self.is_in_sampler.set(false);
-            self.meter.restart(totals, interval);
+            let interval = self.unmetered(|| {
+                if is_sample {
+                    offer(sampler);
+                }
+                (sampler.next_interval)()
+            });
+            self.meter.grant(interval);
             // Intervals have no memory, so a longer one can be cut short and drawn again.
             self.is_sample_due.set(interval <= MAX_ALLOWANCE);
         }
         allocations
+    }
+
+    fn unmetered<T>(self, work: impl FnOnce() -> T) -> T {
+        let before = (
+            self.meter.clone(),
+            self.is_sample_due.take(),
+            self.is_in_sampler.replace(true),
+        );
+        let result = work();
+        self.meter.restore(&before.0);
+        self.is_sample_due.set(before.1);
+        self.is_in_sampler.set(before.2);
+        result
     }
 
     #[inline]

@@ -200,8 +200,8 @@ fn word(unit: usize) -> Option<&'static AtomicU64> {
 }
 
 #[inline(always)]
-fn read(unit: usize) -> Entry {
-    word(unit).map_or(Entry::NONE, |word| Entry(word.load(Ordering::Acquire)))
+fn read(unit: usize) -> Option<Entry> {
+    Some(Entry(word(unit)?.load(Ordering::Acquire)))
 }
 
 #[inline(always)]
@@ -212,12 +212,18 @@ fn units_above_base(address: usize) -> usize {
 /// The entry for any address at all, in three loads.
 #[inline(always)]
 pub fn lookup(address: usize) -> Entry {
+    try_lookup(address).unwrap_or(Entry::NONE)
+}
+
+/// `None` far from the pools' memory.
+#[inline(always)]
+pub fn try_lookup(address: usize) -> Option<Entry> {
     read(units_above_base(address))
 }
 
 #[inline]
 pub fn entry(unit: Unit) -> Entry {
-    read(unit as usize)
+    read(unit as usize).unwrap_or(Entry::NONE)
 }
 
 #[inline]
