@@ -20,12 +20,16 @@ const VISITS_FOR_A_UNIT: u64 = 2;
 /// With less than this to gain, it is not worth waking for every tick.
 const UNITS_WORTH_TICKING: u64 = 64;
 
+/// A few milliseconds.
+const SURVEY_CALLS: u32 = 2048;
+
 #[derive(Default)]
 pub struct Decay {
     /// For each of the last ticks, the warm units that it did not need and that are still here.
     unneeded: [u32; TICKS],
     tick: usize,
-    next_chunk: u32,
+    next_visited: u32,
+    next_surveyed: u32,
 }
 
 pub struct Outlook {
@@ -53,13 +57,13 @@ impl Decay {
             Which::RoomyAndCalm
         });
         let budget = u64::from(overdue + EARLY_UNITS);
-        self.next_chunk = purge.holes(self.next_chunk, |purge| {
+        self.next_visited = purge.holes(self.next_visited, |purge| {
             is_thorough || purge.units + purge.visits / VISITS_FOR_A_UNIT < budget
         });
         space::RUNS.lock().restart_watch();
         if is_thorough {
             purge::unmap();
-            purge::survey();
+            self.next_surveyed = purge::survey(self.next_surveyed, SURVEY_CALLS);
         }
 
         // A kernel that refuses is not asked again until there is news.

@@ -187,10 +187,8 @@ pub fn resize(start: Unit, block: LargeEntry, size: usize) -> Option<usize> {
 }
 
 /// Asks the kernel how much of a block is resident. Answers whether some of it is not.
-pub fn survey(start: Unit, entry: Entry) -> bool {
-    let Some(LargeEntry { units, heap, .. }) = entry.as_large() else {
-        return false;
-    };
+pub fn survey(start: Unit, block: LargeEntry) -> bool {
+    let LargeEntry { units, heap, .. } = block;
     let run = Run { start, units };
     let mut resident = 0;
     if !os::each_resident(run.address(), run.bytes(), |_, bytes| resident += bytes) {
@@ -198,7 +196,7 @@ pub fn survey(start: Unit, entry: Entry) -> bool {
     }
     let untouched = units - (resident / UNIT) as u32;
     let mut runs = space::RUNS.lock();
-    if window::entry(start) == entry {
+    if window::entry(start) == Entry::large(block) {
         set_untouched(&mut runs, start, heap, untouched);
     }
     untouched > 0

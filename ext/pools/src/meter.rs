@@ -58,6 +58,11 @@ impl Meter {
         true
     }
 
+    /// The bytes that remain of the allowance.
+    pub fn left(&self) -> usize {
+        (self.left.get() >> COUNT_BITS) as usize
+    }
+
     /// Answers with the number of allocations since the last grant.
     pub fn grant(&self, bytes: usize) -> u64 {
         let (before, totals) = (self.settled.get(), self.totals());

@@ -7,7 +7,7 @@ use crate::draining::{self, Which};
 use crate::field::Field;
 use crate::lock::Lock;
 use crate::sync::Ordering;
-use crate::window::{self, UNIT};
+use crate::window::{self, Chunk, CHUNK_UNITS, UNIT};
 use crate::{holes, large, lock, os, runs, space};
 
 pub static PURGING: Lock = Lock::new(());
@@ -35,7 +35,7 @@ pub fn trim() -> u64 {
     (0..2).for_each(|_| _ = purge.holes(0, |_| true));
     purge.runs(runs::warm_units());
     unmap();
-    survey();
+    survey(0, u32::MAX);
     purge.units * UNIT as u64
 }
 
@@ -60,10 +60,7 @@ impl Purge {
     /// Visits the pages that asked for it, from chunk `first` round to it again or for as long as
     /// `goes_on`. Answers with the chunk to go on from.
     pub fn holes(&mut self, first: u32, goes_on: impl Fn(&Self) -> bool) -> u32 {
-        let later = space::each_chunk().filter(|&(index, _)| index >= first);
-        for (index, chunk) in
-            later.chain(space::each_chunk().take_while(|&(index, _)| index < first))
-        {
+        for (index, chunk) in chunks_from(first) {
             if !goes_on(self) {
                 return index;
             }
@@ -99,18 +96,31 @@ pub fn unmap() {
     while step(space::unmap_one).is_some() {}
 }
 
-/// Brings up to date how much of the large blocks is resident.
-pub fn survey() {
-    for (index, chunk) in space::each_chunk() {
-        if chunk.wants_survey.swap(false, Ordering::Acquire)
-            && window::starts_in(index)
-                .filter(|&(start, entry)| large::survey(start, entry))
-                .count()
-                > 0
-        {
-            chunk.wants_survey.set(true);
+/// Brings up to date how much of the large blocks is resident, from chunk `first` on, in about
+/// `calls` system calls. Answers with the chunk to go on from.
+pub fn survey(first: u32, mut calls: u32) -> u32 {
+    for (index, chunk) in chunks_from(first) {
+        if calls == 0 {
+            return index;
+        }
+        if chunk.wants_survey.swap(false, Ordering::Acquire) {
+            for (start, entry) in window::starts_in(index) {
+                let Some(block) = entry.as_large() else {
+                    continue;
+                };
+                calls = calls.saturating_sub(block.units.div_ceil(CHUNK_UNITS));
+                if large::survey(start, block) {
+                    chunk.wants_survey.set(true);
+                }
+            }
         }
     }
+    first
+}
+
+fn chunks_from(first: u32) -> impl Iterator<Item = (u32, &'static Chunk)> {
+    let later = space::each_chunk().filter(move |&(index, _)| index >= first);
+    later.chain(space::each_chunk().take_while(move |&(index, _)| index < first))
 }
 
 fn step<T>(action: impl FnOnce() -> T) -> T {

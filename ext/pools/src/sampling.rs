@@ -10,10 +10,11 @@ use crate::sync::{AtomicPtr, Ordering};
 
 static SAMPLER: AtomicPtr<Sampler> = AtomicPtr::new(null_mut());
 
-/// Each thread takes up a new sampler within 512 KiB of allocation.
+/// The calling thread takes up a new sampler at once, and the others within 512 KiB of allocation.
 pub fn set_sampler(sampler: Option<&'static Sampler>) {
     let sampler = sampler.map_or(null_mut(), |sampler| ptr::from_ref(sampler).cast_mut());
     SAMPLER.store(sampler, Ordering::Release);
+    crate::thread::draw_interval();
 }
 
 #[inline]

@@ -12,8 +12,8 @@ use crate::runs::{self, Runs, Taken};
 use crate::sync::{AtomicBool, AtomicU32, Ordering};
 use crate::window::{self, Chunk, Run, Unit, CHUNK_UNITS, UNIT, WINDOW_UNITS};
 
-/// The most that one system call gives back: 1 MiB.
-const PURGE_UNITS: u32 = 256;
+/// The most that one system call gives back: 2 MiB.
+const PURGE_UNITS: u32 = 512;
 
 /// Shorter warm runs fit few pages and no large block, so they go back first.
 const SCRAP_UNITS: u32 = 5;

@@ -109,6 +109,11 @@ pub fn totals() -> ThreadTotals {
         .unwrap_or_default()
 }
 
+/// Has the calling thread take up a new sampler at once.
+pub fn draw_interval() {
+    current().inspect(|thread| _ = thread.wind_meter(0, |_| ()));
+}
+
 /// Runs `work` so that what it allocates is neither sampled nor counted for the calling thread.
 pub fn unmetered(work: impl FnOnce()) {
     match for_allocating() {
@@ -140,7 +145,7 @@ fn adopt() -> Option<Current> {
         None => 0,
     };
     tls::set(word);
-    current().inspect(|thread| _ = thread.wind_meter(|_| ()))
+    current().inspect(|thread| _ = thread.wind_meter(0, |_| ()))
 }
 
 extern "C" fn leave(record: *mut c_void) {
@@ -208,6 +213,7 @@ impl Registry {
 }
 
 impl Thread {
+    #[inline(always)]
     fn named_caches(&self) -> Option<&'static NamedCaches> {
         // SAFETY: the table is never freed.
         unsafe { self.named_caches.load(Ordering::Acquire).as_ref() }
@@ -279,18 +285,20 @@ impl Current {
     #[inline]
     pub fn count_allocation(self, size: usize, offer: impl FnOnce(&Sampler)) {
         if self.meter.count(size) {
-            let allocations = self.wind_meter(offer);
+            let beyond = size.saturating_sub(self.meter.left());
+            let allocations = self.wind_meter(beyond, offer);
             self.count_operations(allocations);
         }
     }
 
-    /// Answers with the number of allocations since it was last wound.
-    fn wind_meter(self, offer: impl FnOnce(&Sampler)) -> u64 {
+    /// Answers with the number of allocations since it was last wound. Where no sample was due, one
+    /// may still fall in the bytes of the last allocation that lay `beyond` the allowance.
+    fn wind_meter(self, beyond: usize, offer: impl FnOnce(&Sampler)) -> u64 {
         let allocations = self.meter.grant(BYTES_BETWEEN_BEATS);
         let is_sample = self.is_sample_due.take();
         if let Some(sampler) = sampling::sampler().filter(|_| !self.is_in_sampler.get()) {
             let interval = self.unmetered(|| {
-                if is_sample {
+                if is_sample || (sampler.next_interval)() < beyond {
                     offer(sampler);
                 }
                 (sampler.next_interval)()
