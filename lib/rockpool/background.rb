@@ -96,11 +96,13 @@ module Rockpool
       end
 
       def wait_for_readable(seconds)
-        ios = [@bell.first, *@tasks.filter_map(&:io).reject(&:closed?)]
+        ios = [@bell.first, *watched]
         Idle.wait { IO.select(ios, nil, nil, seconds) }&.first || []
       rescue IOError, Errno::EBADF
         ios.drop(1).any?(&:closed?) ? [] : raise
       end
+
+      def watched = @tasks.filter_map(&:io).reject(&:closed?)
 
       def now = Process.clock_gettime(Process::CLOCK_MONOTONIC)
     end

@@ -8,6 +8,34 @@ module Rockpool
 
   # Every setting of the gem. Each feature declares its own with Configuration.setting.
   class Configuration
+    # How one setting is read.
+    class Setting
+      def initialize(name, parser, optional, min)
+        @name = name
+        @parser = parser
+        @optional = optional
+        @min = min
+      end
+
+      def initial_value(default)
+        variable = "ROCKPOOL_#{@name.upcase}"
+        typed = ENV.fetch(variable, "")
+        return parse(typed, variable) unless typed.b.strip.empty?
+
+        parse(default) unless default.nil?
+      end
+
+      def parse(raw, source = @name)
+        return if @optional && Parse.off?(raw)
+
+        value = @parser.call(raw)
+        @min && value < @min ? raise(ArgumentError, "it must be at least #{@min}") : value
+      rescue ArgumentError => e
+        raise ConfigurationError, "Rockpool cannot use #{raw.inspect} for #{source}: #{e.message}", cause: nil
+      end
+    end
+    private_constant :Setting
+
     class << self
       def current = @current ||= new
 
@@ -16,15 +44,13 @@ module Rockpool
       # Declares a setting, which ROCKPOOL_<NAME> overrides. `type` names a method of Parse, or a block does the
       # parsing. An optional setting can be switched off, and is then nil.
       def setting(name, type = nil, default: nil, optional: false, min: nil, &parser)
-        parser ||= Parse.method(type)
-        settings << name
+        setting = Setting.new(name, parser || Parse.method(type), optional, min)
+        variable = :"@#{name}"
+        current.instance_variable_set(variable, setting.initial_value(default))
         attr_reader name
 
-        define_method(:"#{name}=") { |raw| assign(name, name, raw, parser, optional, min) }
-        variable = "ROCKPOOL_#{name.upcase}"
-        typed = ENV.fetch(variable, "")
-        source, raw = typed.b.strip.empty? ? [name, default] : [variable, typed]
-        current.__send__(:assign, name, source, raw, parser, optional || raw.nil?, min)
+        define_method(:"#{name}=") { |raw| instance_variable_set(variable, setting.parse(raw)) }
+        settings << name
         name
       end
     end
@@ -34,15 +60,6 @@ module Rockpool
     def to_h = self.class.settings.to_h { |name| [name, public_send(name)] }
 
     private
-
-    def assign(name, source, raw, parser, optional, min)
-      value = optional && Parse.off?(raw) ? nil : parser.call(raw)
-      raise ArgumentError, "it must be at least #{min}" if min && value && value < min
-
-      instance_variable_set(:"@#{name}", value)
-    rescue ArgumentError => e
-      raise ConfigurationError, "Rockpool cannot use #{raw.inspect} for #{source}: #{e.message}", cause: nil
-    end
 
     def method_missing(method, *)
       name = method.to_s.delete_suffix("=")

@@ -57,7 +57,8 @@ module Rockpool
           typed = word(raw)
           typed = typed.delete(",") if THOUSANDS.match?(typed)
           amount, scale = quantity(typed, units, expected)
-          raise ArgumentError, "the point is ambiguous; expected #{expected}" if scale == 1 && typed.match?(/\.\d+(?![\de])/)
+          ambiguous = scale == 1 && typed.match?(/\.\d+(?![\de])/)
+          raise ArgumentError, "the point is ambiguous; expected #{expected}" if ambiguous
 
           amount.round
         end

@@ -50,10 +50,11 @@ module Rockpool
 
       # The usual kind, with a direct path for the one method that every server calls.
       class Enumerated < Body
-        def each(&block)
+        # Passing the block on would make it a Proc, at three objects a request.
+        def each
           return to_enum unless block_given?
 
-          @meter.run { @body.each(&block) }
+          @meter.run { @body.each { |part| yield part } } # rubocop:disable Style/ExplicitBlockArgument
         end
       end
     end
