@@ -37,6 +37,7 @@ module UsageHelper
 
   # Yields the environment for a fixture that records each finished request and job, and a reader of the records.
   def recording
+    skip "signatures are checked only in this process" if ENV.key?("RBS_TEST_TARGET")
     Dir.mktmpdir do |dir|
       path = File.join(dir, "records")
       File.write(path, "")

@@ -74,9 +74,9 @@ class ReclaimTest < Minitest::Test
   end
 
   def test_an_idle_puma_worker_shrinks_after_each_kind_of_export
-    env = preload_env(true).merge("EXPORT_MIB" => "100", "ROCKPOOL_RECLAIM_AFTER" => "200ms")
+    env = preload_env(true).merge("ROCKPOOL_RECLAIM_AFTER" => "200ms")
     Servers.puma(File.join(FIXTURES, "export.ru"), workers: 1, env:) do |server|
-      pid = JSON.parse(server.get("/").body).fetch("pid")
+      pid = server.get("/").body
       resident = -> { File.read("/proc/#{pid}/status")[/RssAnon:\s*(\d+)/, 1].to_i << 10 }
       before = resident.call
       %w[/text /rows].each do |path|

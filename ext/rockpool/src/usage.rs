@@ -63,7 +63,7 @@ pub fn init(ruby: &Ruby, rockpool: RModule) -> Result<(), Error> {
     neighbours::init(ruby)?;
     threads::init(ruby);
     fibers::init(ruby, rockpool)?;
-    ractors::allow_in_any(ruby, || {
+    crate::gvl::for_all_ractors(ruby, || {
         report::init(ruby, rockpool)?;
         rockpool.define_singleton_method("measure", function!(measure, 0))
     })?;

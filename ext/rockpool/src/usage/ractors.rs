@@ -71,13 +71,3 @@ mod main {
         !unsafe { rb_sys::rb_ractor_local_storage_ptr(KEY.load(Relaxed).cast()) }.is_null()
     }
 }
-
-/// Lets every Ractor call the methods that `define` defines.
-pub fn allow_in_any<T>(_held: &Ruby, define: impl FnOnce() -> T) -> T {
-    // SAFETY: sets a flag of the thread that is loading us.
-    let allow = |flag| unsafe { rb_sys::rb_ext_ractor_safe(flag) };
-    allow(true);
-    let result = define();
-    allow(false);
-    result
-}
