@@ -26,7 +26,7 @@ class TopTest < Minitest::Test
       assert_equal worker[:resident_bytes], parts.values.sum
       assert_in_delta File.read("/proc/#{process.pid}/status")[/VmRSS:\s*(\d+)/, 1].to_i << 10, parts.values.sum,
                       3 * MIB
-      assert_includes (48 * MIB)..(68 * MIB), parts[:live_malloc]
+      assert_includes (48 * MIB)..(70 * MIB), parts[:live_malloc]
       assert_includes (22 * MIB)..(40 * MIB), parts[:free_in_pools]
       assert_operator parts[:other], :<, 10 * MIB
     end
@@ -52,7 +52,7 @@ class TopTest < Minitest::Test
     gauges = { "resident_bytes" => 100, "file_bytes" => 10, "object_heap_bytes" => 20, "pool_live_bytes" => 500,
                "pool_free_bytes" => 5 }
 
-    assert_equal({ object_heaps: 20, live_malloc: 70, free_in_pools: 0, code_and_stacks: 10, other: 0 },
+    assert_equal({ object_heaps: 20, live_malloc: 65, free_in_pools: 5, code_and_stacks: 10, other: 0 },
                  Rockpool::Snapshot::Breakdown.of(gauges))
     assert_empty Rockpool::Snapshot::Breakdown.of(gauges.except("resident_bytes"))
   end

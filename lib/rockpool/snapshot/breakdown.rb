@@ -8,11 +8,11 @@ module Rockpool
       TITLES = { object_heaps: "Object heaps", live_malloc: "Live malloc", free_in_pools: "Free in pools",
                  not_yet_returned: "Not yet returned", code_and_stacks: "Code and stacks", other: "Other" }.freeze
 
-      # Surest first. The pools count bytes that were handed out but never touched, which the kernel does not, so
-      # each part gets no more than those before it have left.
+      # Surest first, and each part gets no more than those before it have left. The pools may count a large block as
+      # resident before it has been touched.
       GAUGES = { code_and_stacks: %w[file_bytes stack_bytes], object_heaps: %w[object_heap_bytes],
-                 live_malloc: %w[pool_live_bytes], not_yet_returned: %w[unreturned_bytes],
-                 free_in_pools: %w[pool_free_bytes] }.freeze
+                 free_in_pools: %w[pool_free_bytes], not_yet_returned: %w[unreturned_bytes],
+                 live_malloc: %w[pool_live_bytes] }.freeze
 
       class << self
         def of(gauges)
