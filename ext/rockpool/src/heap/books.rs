@@ -3,14 +3,14 @@
 //! The GVL is not enough to guard them, since any Ractor may sweep another's garbage. Whoever holds
 //! the lock must not call Ruby: that could start a collection, which needs the lock.
 
-use std::cell::Cell;
 use std::ffi::CStr;
 use std::io;
 use std::ptr::NonNull;
-use std::sync::{Mutex, MutexGuard, Once, PoisonError};
+use std::sync::Once;
 
 use rockpool_abi::heaps::{Heap, ROCKPOOL_REPORT_TO_GC};
 use slab::Slab;
+use spin::mutex::{SpinMutex, SpinMutexGuard};
 
 use super::abi::functions;
 use super::fault::Fault;
@@ -64,15 +64,16 @@ pub struct Books {
     blocks: Slab<Block>,
 }
 
-static BOOKS: Mutex<Books> = Mutex::new(Books {
+/// Only Ractors ever wait for it, and it costs half the atomic instructions of a lock that sleeps.
+static BOOKS: SpinMutex<Books, spin::Yield> = SpinMutex::new(Books {
     accounts: Slab::new(),
     blocks: Slab::new(),
 });
 
 impl Books {
     #[inline]
-    pub fn lock() -> MutexGuard<'static, Self> {
-        BOOKS.lock().unwrap_or_else(PoisonError::into_inner)
+    pub fn lock() -> SpinMutexGuard<'static, Self> {
+        BOOKS.lock()
     }
 
     pub fn open(&mut self, name: &CStr, limit: Option<usize>) -> Result<usize, Fault> {
@@ -220,12 +221,12 @@ fn allocate_zeroed(heap: &Heap, size: usize) -> Result<NonNull<u8>, Fault> {
 
 /// Holds the lock across every fork from now on, so that no child finds it taken by a lost thread.
 pub fn guard_forks() {
-    thread_local!(static HELD: Cell<Option<MutexGuard<'static, Books>>> = const { Cell::new(None) });
     extern "C" fn before() {
-        _ = HELD.try_with(|held| held.set(Some(Books::lock())));
+        std::mem::forget(Books::lock());
     }
     extern "C" fn after() {
-        _ = HELD.try_with(Cell::take);
+        // SAFETY: `before` has locked it on this thread.
+        unsafe { BOOKS.force_unlock() };
     }
     // Later than the pools' handlers, so this lock is taken before theirs, as everywhere else.
     static ONCE: Once = Once::new();
