@@ -30,6 +30,6 @@ namespace :test do
     sh env, *%w[cargo test --workspace --release]
     next unless File.read("ext/pools/Cargo.toml").match?(/^checking\b/)
 
-    sh env, *%w[cargo test --package rockpool-pools --release --features checking]
+    sh env, *%w[cargo test --package rockpool-pools --profile checking --features checking]
   end
 end
