@@ -9,33 +9,27 @@ module Rockpool
     # The request's Meter, in the Rack env.
     METER = "rockpool.meter"
 
-    # Ends one part of a request. The request is over when all are.
-    def self.finish(env, meter) = Tracking.finish(meter, :request, env)
-
     def initialize(app)
       @app = app
       Tracking.install
     end
 
     def call(env)
-      # Rails adds this middleware by itself, and config.ru may well add it again.
-      return @app.call(env) if env[METER]&.running? || env.frozen?
-      return @app.call(env) unless (meter = Tracking.start)
+      return @app.call(env) unless (meter = start(env))
 
-      measure(env, meter)
-    end
-
-    private
-
-    def measure(env, meter)
       env[METER] = meter
       response = meter.run { @app.call(env) }
       return response unless streams?(response)
 
       streaming = [response[0], response[1], Body.wrap(response[2], env, meter)]
     ensure
-      Middleware.finish(env, meter) unless streaming
+      Tracking.finish(meter, :request, env) if meter && !streaming
     end
+
+    private
+
+    # Rails adds this middleware by itself, and config.ru may well add it again.
+    def start(env) = (Tracking.start unless env[METER]&.running? || env.frozen?)
 
     # A plain Array has no work left to do.
     def streams?(response)

@@ -9,8 +9,10 @@ module Rockpool
   autoload :SidekiqMiddleware, "#{__dir__}/sidekiq_middleware"
   autoload :JobMonitoring, "#{__dir__}/job_monitoring"
 
+  @config = Configuration.current
+
   class << self
-    def config = Configuration.current
+    attr_reader :config
 
     def configure(**settings)
       settings.each { |name, value| config.public_send(:"#{name}=", value) }

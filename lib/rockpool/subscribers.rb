@@ -19,13 +19,17 @@ module Rockpool
         nil
       end
 
+      # Every request runs this, and a while loop spares it a call from C into a block.
       def publish(kind, endpoint, usage)
-        @all.each do |subscriber|
-          subscriber.call(kind, endpoint, usage)
-        rescue *Log::FAULTS => e
-          Log.fault("a subscriber", e)
+        all = @all
+        index = -1
+        while (subscriber = all[index += 1])
+          begin
+            subscriber.call(kind, endpoint, usage)
+          rescue *Log::FAULTS => e
+            Log.fault("a subscriber", e)
+          end
         end
-        nil
       end
     end
   end

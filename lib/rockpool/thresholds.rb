@@ -7,9 +7,11 @@ module Rockpool
     Configuration.setting :warn_malloc_bytes, :size, optional: true
     Configuration.setting :warn_growth, :size, optional: true
 
+    @config = Rockpool.config
+
     class << self
       def check(kind, endpoint, usage)
-        config = Rockpool.config
+        config = @config
         return unless config.warn_objects || config.warn_malloc_bytes || config.warn_growth
 
         excesses = [

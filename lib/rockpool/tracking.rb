@@ -5,15 +5,22 @@ module Rockpool
   module Tracking
     EVENTS = { request: "request.rockpool", job: "job.rockpool" }.freeze
 
+    @config = Rockpool.config
+    @notifying = false
     @installed = false
     @install_hooks = []
 
     class << self
       # A Meter, or nil if the work is to run unmeasured.
       def start
-        return unless Rockpool.config.enabled
+        return unless @config.enabled
 
-        prepare_process
+        begin
+          Reclaim.arm
+          Background.start
+        rescue *Log::FAULTS => e
+          Log.fault("starting the background thread", e)
+        end
         Meter.start
       rescue *Log::FAULTS => e
         Log.fault("starting to measure", e)
@@ -26,7 +33,7 @@ module Rockpool
         endpoint = meter.endpoint
         Subscribers.publish(kind, endpoint, usage)
         Thresholds.check(kind, endpoint, usage)
-        notify(kind, endpoint, usage, subject) if defined?(ActiveSupport::Notifications)
+        notify(kind, endpoint, usage, subject) if @notifying
         nil
       rescue *Log::FAULTS => e
         Log.fault("reporting a #{kind}", e)
@@ -47,6 +54,8 @@ module Rockpool
 
       # Called when an app has chosen to be monitored.
       def install
+        # Looking for a constant that is not there is too slow to repeat with each request.
+        @notifying ||= defined?(ActiveSupport::Notifications) ? true : false
         return if @installed
 
         @installed = true
@@ -66,13 +75,6 @@ module Rockpool
 
         payload = { **usage.to_h, endpoint:, usage:, (kind == :job ? :job : :env) => subject }
         ActiveSupport::Notifications.instrument(EVENTS[kind], payload)
-      end
-
-      def prepare_process
-        Reclaim.arm
-        Background.start
-      rescue *Log::FAULTS => e
-        Log.fault("starting the background thread", e)
       end
     end
   end

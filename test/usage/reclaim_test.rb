@@ -74,6 +74,7 @@ class ReclaimTest < Minitest::Test
   end
 
   def test_an_idle_puma_worker_shrinks_after_each_kind_of_export
+    skip "needs /proc" unless File.exist?("/proc/self/status")
     env = preload_env(true).merge("ROCKPOOL_RECLAIM_AFTER" => "200ms")
     Servers.puma(File.join(FIXTURES, "export.ru"), workers: 1, env:) do |server|
       pid = server.get("/").body

@@ -23,7 +23,7 @@ module Rockpool
         begin
           @meter.run { @body.close } if @body.respond_to?(:close)
         ensure
-          Middleware.finish(@env, @meter)
+          Tracking.finish(@meter, :request, @env)
         end
       end
 

@@ -50,7 +50,7 @@ module Rockpool
           super() do
             meter.run { action.call }
           ensure
-            Middleware.finish(env, meter)
+            Tracking.finish(meter, :request, env)
           end
         end
       end

@@ -38,7 +38,8 @@ impl Meter {
     }
 
     fn is_running(&self) -> bool {
-        fibers::find(&Thread::current(), |span| Arc::ptr_eq(span, &self.span)).is_some()
+        self.span.is_open()
+            && fibers::find(&Thread::current(), |span| Arc::ptr_eq(span, &self.span)).is_some()
     }
 
     fn run(ruby: &Ruby, meter: &Self) -> Result<Value, Error> {

@@ -79,7 +79,9 @@ pub fn init(_held: &Ruby) {
         KEY.get_or_init(|| key);
         rb_sys::Qnil as VALUE
     });
-    let event = rb_sys::RUBY_INTERNAL_THREAD_EVENT_SUSPENDED;
+    // After work without the GVL a thread is ready where it did that work, but may resume elsewhere.
+    let event =
+        rb_sys::RUBY_INTERNAL_THREAD_EVENT_SUSPENDED | rb_sys::RUBY_INTERNAL_THREAD_EVENT_READY;
     // SAFETY: the hook lasts as long as the process, and needs no data.
     unsafe { rb_sys::rb_internal_thread_add_event_hook(Some(on_suspend), event, null_mut()) };
 }
@@ -128,7 +130,7 @@ pub unsafe fn on_resume(data: *const EventData) -> Option<Arc<Thread>> {
 }
 
 unsafe extern "C" fn on_suspend(_: rb_event_flag_t, data: *const EventData, _: *mut c_void) {
-    // SAFETY: Ruby passes a thread that is giving up the GVL.
+    // SAFETY: Ruby passes a thread that is giving up the GVL or waiting for it.
     let record = unsafe { record_of((*data).thread) };
     if let Some(thread) = record.filter(|thread| thread.seat.is_here()) {
         thread.seat.when_suspended.set(thread.seat.malloc());
