@@ -85,6 +85,22 @@ class MiddlewareTest < Minitest::Test
     assert_equal [1, 0], counts
   end
 
+  def test_a_body_that_is_closed_before_its_enumerator_is_sent_still_counts
+    early, figures, *others = rack(<<~RUBY)
+      original = Enumerator.new { Workload.run(50) }
+      def original.to_ary = each
+      body = respond(original).last
+      body.to_ary
+      body.close
+      early = $events.size
+      body.each {}
+      [early, *$events]
+    RUBY
+
+    assert_equal [0, []], [early, others]
+    assert_malloc_units 50, figures
+  end
+
   def test_a_request_that_raises_is_reported
     message, figures, idle = rack(<<~RUBY)
       middleware = Rockpool::Middleware.new(->(_) { Rockpool.endpoint = :boom; Workload.run(20); raise IOError, "no" })

@@ -144,6 +144,6 @@ class ThreadsTest < Minitest::Test
       assert_nil figures[:objects]
       assert_malloc_units 40, figures
     end
-    assert_units 10, afterwards, beside_threads: true
+    RUBY_VERSION < "3.3" ? assert_nil(afterwards[:objects]) : assert_units(10, afterwards)
   end
 end

@@ -13,7 +13,7 @@ module Rockpool
         @body = body
         @env = env
         @meter = meter
-        @closed = false
+        @closed = @unsent = false
       end
 
       def close
@@ -31,13 +31,20 @@ module Rockpool
 
       private
 
-      # In Rack 3 this closes a body. Rails 6 answers nil, and its body has yet to be sent.
+      # In Rack 3 this closes a body. But Rails 6 answers nil and Rails 7.2 may answer with an Enumerator, and then
+      # the body has yet to be sent. Rack's proxies close it all the same, so the request waits for #each.
       def drain
         parts = @meter.run { @body.to_ary }
-        unsent = parts.nil?
-        parts
-      ensure
-        close unless unsent
+        close if parts.is_a?(Array)
+        return parts unless parts.is_a?(Enumerator) && respond_to?(:each)
+
+        @unsent ||= @meter.add_part
+        to_enum
+      end
+
+      def sent
+        @unsent = false
+        Tracking.finish(@meter, :request, @env)
       end
 
       def method_missing(name, ...)
@@ -54,7 +61,11 @@ module Rockpool
         def each
           return to_enum unless block_given?
 
-          @meter.run { @body.each { |part| yield part } } # rubocop:disable Style/ExplicitBlockArgument
+          begin
+            @meter.run { @body.each { |part| yield part } } # rubocop:disable Style/ExplicitBlockArgument
+          ensure
+            sent if @unsent
+          end
         end
       end
     end

@@ -8,7 +8,7 @@ use magnus::{prelude::*, Error, RClass, Ruby};
 static FOREIGN_RUNS: AtomicU64 = AtomicU64::new(0);
 
 pub fn init(ruby: &Ruby) -> Result<(), Error> {
-    #[cfg(ruby_gte_3_2)]
+    #[cfg(ruby_gte_3_3)]
     main::mark(ruby);
     FOREIGN_RUNS.store(count(ruby)? - 1, Relaxed);
     Ok(())
@@ -31,20 +31,21 @@ pub fn note_foreign_run() {
     FOREIGN_RUNS.fetch_add(1, Relaxed);
 }
 
-/// Ruby 3.1 has no hook that sees other Ractors, so once there has been one, none counts as main.
-#[cfg(ruby_lt_3_2)]
+/// Once there has been a second Ractor, none counts as main. Ruby 3.1 has no hook that sees the others,
+/// and 3.2 runs ours before a new thread can be asked for its Ractor.
+#[cfg(ruby_lt_3_3)]
 pub fn is_main() -> bool {
     extern "C" {
         static ruby_single_main_ractor: std::sync::atomic::AtomicPtr<std::ffi::c_void>;
     }
-    // SAFETY: Ruby 3.1 exports this pointer, and clears it when it makes a second Ractor.
+    // SAFETY: Ruby 3.1 and 3.2 export this pointer, and clear it when they make a second Ractor.
     !unsafe { &ruby_single_main_ractor }.load(Relaxed).is_null()
 }
 
-#[cfg(ruby_gte_3_2)]
+#[cfg(ruby_gte_3_3)]
 pub use main::is_main;
 
-#[cfg(ruby_gte_3_2)]
+#[cfg(ruby_gte_3_3)]
 mod main {
     use std::ffi::c_void;
     use std::ptr::{null_mut, NonNull};
