@@ -14,14 +14,15 @@ pub const TICKS: usize = 10;
 /// 3 MiB a tick.
 const EARLY_UNITS: u32 = 768;
 
-/// A visit to a page costs about as much as giving back this fraction of a unit.
-const VISITS_FOR_A_UNIT: u64 = 2;
+/// Caches and holes yield less than runs for the same work, so they are seen to less often.
+const TICKS_BETWEEN_WALKS: usize = 5;
+const EARLY_VISITS: u64 = 2048;
 
 /// With less than this to gain, it is not worth waking for every tick.
 const UNITS_WORTH_TICKING: u64 = 64;
 
-/// A few milliseconds.
-const SURVEY_CALLS: u32 = 2048;
+/// A millisecond or two.
+const SURVEY_CALLS: u32 = 1024;
 
 #[derive(Default)]
 pub struct Decay {
@@ -51,19 +52,20 @@ impl Decay {
         let was_taken = purge.runs(due);
         self.unneeded = self.unneeded.map(|units| units.saturating_sub(due));
 
-        let has_caches_left = draining::drain(if is_thorough {
-            Which::Roomy
-        } else {
-            Which::RoomyAndCalm
-        });
-        let budget = u64::from(overdue + EARLY_UNITS);
-        self.next_visited = purge.holes(self.next_visited, |purge| {
-            is_thorough || purge.units + purge.visits / VISITS_FOR_A_UNIT < budget
-        });
+        let mut has_caches_left = false;
+        if self.tick % TICKS_BETWEEN_WALKS == 0 {
+            has_caches_left = draining::drain(if is_thorough {
+                Which::Roomy
+            } else {
+                Which::RoomyAndCalm
+            });
+            let goes_on = |purge: &Purge| is_thorough || purge.visits < EARLY_VISITS;
+            self.next_visited = purge.holes(self.next_visited, goes_on);
+            self.next_surveyed = purge::survey(self.next_surveyed, SURVEY_CALLS);
+        }
         space::RUNS.lock().restart_watch();
         if is_thorough {
             purge::unmap();
-            self.next_surveyed = purge::survey(self.next_surveyed, SURVEY_CALLS);
         }
 
         // A kernel that refuses is not asked again until there is news.
