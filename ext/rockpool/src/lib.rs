@@ -5,6 +5,7 @@ mod census;
 mod gvl;
 mod heap;
 mod pools;
+mod profile;
 mod publishing;
 mod stat_heap;
 mod usage;
@@ -20,5 +21,6 @@ fn init(ruby: &Ruby) -> Result<(), Error> {
     heap::init(ruby, rockpool)?;
     usage::init(ruby, rockpool)?;
     census::init(ruby, rockpool)?;
+    profile::init(ruby, rockpool)?;
     publishing::init(ruby, rockpool)
 }

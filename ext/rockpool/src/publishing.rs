@@ -18,7 +18,7 @@ mod memory;
 mod row;
 mod sample;
 mod system;
-mod text;
+pub mod text;
 mod writer;
 
 use std::cell::RefCell;
