@@ -29,10 +29,10 @@ module Rockpool
 
       def quantity(number, noun, plural = "#{noun}s") = "#{count(number)} #{number == 1 ? noun : plural}"
 
-      # Calls and malloc bytes in all, then the malloc bytes, objects and GC time of the mean call.
+      # Calls, retained bytes and malloc bytes in all, then the malloc bytes, objects and GC time of the mean call.
       def of_endpoint(endpoint)
-        [count(endpoint.calls), bytes(endpoint.malloc_bytes&.sum), bytes(endpoint.malloc_bytes&.mean),
-         count(endpoint.objects&.mean), duration(endpoint.gc_seconds&.mean)]
+        [count(endpoint.calls), bytes(endpoint.retained_bytes), bytes(endpoint.malloc_bytes&.sum),
+         bytes(endpoint.malloc_bytes&.mean), count(endpoint.objects&.mean), duration(endpoint.gc_seconds&.mean)]
       end
 
       # Resident bytes, live bytes, fullness, live slots and pages.

@@ -65,7 +65,7 @@ module Rockpool
 
         # One that is still under way has not freed its garbage.
         finished = GC.count - (GC.latest_gc_info(:state) == :none ? 0 : 1)
-        Sampler.retained(finished)&.then { |pairs| { "" => 0, **pairs.to_h } }
+        Sampler.retained(finished)
       end
 
       def labels

@@ -1,5 +1,6 @@
 # frozen_string_literal: true
 
+require "digest"
 require_relative "figures"
 require_relative "viewer"
 require_relative "report/page"
@@ -11,8 +12,9 @@ module Rockpool
   module Report
     extend Viewer
 
-    # The page needs nothing but its own styles.
-    POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:"
+    # The page needs nothing but its own styles, and the one script whose hash this is.
+    POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:; " \
+             "script-src 'sha256-#{Digest::SHA256.base64digest(FlameGraph::SCRIPT)}'".freeze
 
     class << self
       def headers = { "content-type" => "text/html; charset=utf-8", "content-security-policy" => POLICY }

@@ -34,7 +34,7 @@ module Rockpool
       @time = Time.now
       gathered = Shared.gather(app.path)
       @counters, @tables = gathered.values_at(:counters, :tables)
-      @endpoints = gathered[:endpoints].map { |kind, name, row| Endpoint.new(kind.to_s, name, row) }
+      @endpoints = Endpoint.all(gathered[:endpoints], @tables.delete("retained"))
       @workers = gathered[:processes].map { |id, sample| Worker.new(File.join(app.path, id), sample) }
       @workers.sort_by! { |worker| [worker.pid, worker.started_at] }
     end

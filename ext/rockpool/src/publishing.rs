@@ -29,6 +29,7 @@ use magnus::{function, method, prelude::*, Error, RModule, RString, Ruby, Value}
 use serde_magnus::{deserialize, serialize};
 
 use crate::gvl::without_gvl;
+pub use counts::MAX_NAME_BYTES;
 use row::Kind;
 use sample::Sample;
 

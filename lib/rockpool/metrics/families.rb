@@ -103,6 +103,8 @@ module Rockpool
       def endpoints
         all = @snapshot.endpoints.to_h { [Exposition.labels(kind: _1.kind, endpoint: _1.name), _1] }
         @out.family("endpoint_calls_total", "Finished requests and jobs.", all.transform_values(&:calls))
+        @out.family("endpoint_retained_bytes", "Estimated bytes from an endpoint's calls that outlasted a collection.",
+                    all.transform_values(&:retained_bytes))
         HISTOGRAMS.each do |figure, help|
           @out.family("endpoint_#{figure}", help, all.transform_values(&figure), type: "histogram")
         end

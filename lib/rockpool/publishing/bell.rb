@@ -15,7 +15,9 @@ module Rockpool
         "census" => lambda do
           require "json"
           JSON.generate(Rockpool.census.to_h)
-        end
+        end,
+        "profile" => -> { Profiling.answer(collect: false) },
+        "collected_profile" => -> { Profiling.answer(collect: true) }
       }
 
       class << self

@@ -12,7 +12,7 @@ module Rockpool
       class << self
         def take(role)
           gc = GC.stat
-          { role:, gauges: gauges(gc).compact, counters: counters(gc).compact, tables: { object_heaps: } }
+          { role:, gauges: gauges(gc).compact, counters: counters(gc).compact, tables: }
         end
 
         private
@@ -25,6 +25,11 @@ module Rockpool
         def counters(stat)
           { gc_nanoseconds: GC.total_time, minor_gcs: stat[:minor_gc_count], major_gcs: stat[:major_gc_count],
             objects: stat[:total_allocated_objects], idle_reclaims: Rockpool.reclaims[:count] }
+        end
+
+        def tables
+          retained = Profiling.retained&.transform_values { |bytes| { bytes: } }
+          { object_heaps:, retained: }.compact
         end
 
         # Ruby's versions differ in how they name a heap's slots.

@@ -5,6 +5,7 @@ require_relative "chart"
 require_relative "section"
 require_relative "sections/breakdown"
 require_relative "sections/endpoints"
+require_relative "sections/flame_graph"
 require_relative "sections/heap_map"
 require_relative "sections/object_heaps"
 require_relative "sections/over_time"
@@ -16,7 +17,7 @@ module Rockpool
     class Page
       include Markup
 
-      SECTIONS = [Breakdown, OverTime, HeapMap, Endpoints, Pools, ObjectHeaps].freeze
+      SECTIONS = [Breakdown, OverTime, HeapMap, Endpoints, FlameGraph, Pools, ObjectHeaps].freeze
 
       def initialize(snapshot)
         @snapshot = snapshot

@@ -9,9 +9,9 @@ module Rockpool
     class Screen
       ENTER = "\e[?1049h\e[?25l"
       LEAVE = "\e[?25h\e[?1049l"
-      SORT_KEYS = { "b" => "bytes", "o" => "objects", "g" => "gc", "c" => "calls" }.freeze
+      SORT_KEYS = { "b" => "bytes", "o" => "objects", "g" => "gc", "c" => "calls", "r" => "retained" }.freeze
       QUIT_KEYS = ["q", "\C-c", "\C-d"].freeze
-      HELP = "q quit    sort endpoints by: b bytes  o objects  g gc  c calls"
+      HELP = "q quit    sort endpoints by: b bytes  o objects  g gc  c calls  r retained"
 
       def initialize(app, sort:, interval:)
         @app = app

@@ -6,8 +6,8 @@ module Rockpool
     class View
       PROCESS_COLUMNS = { "PID" => 7, "ROLE" => -6, "PSS" => 6, "PRIVATE" => 7, "RSS" => 6, "=OBJECT" => 7,
                           "+LIVE" => 6, "+FREE" => 6, "+UNRET" => 6, "+CODE" => 6, "+OTHER" => 6 }.freeze
-      ENDPOINT_COLUMNS = { "CALLS" => 7, "MALLOC" => 10, "/CALL" => 10, "OBJ/CALL" => 8, "GC/CALL" => 8,
-                           "ENDPOINT" => nil }.freeze
+      ENDPOINT_COLUMNS = { "CALLS" => 7, "RETAINED" => 10, "MALLOC" => 10, "/CALL" => 10, "OBJ/CALL" => 8,
+                           "GC/CALL" => 8, "ENDPOINT" => nil }.freeze
       POOL_COLUMNS = { "RESIDENT" => 10, "LIVE" => 10, "FULL" => 4, "SLOTS" => 10, "PAGES" => 9, "POOL" => nil }.freeze
       GAUGES = %w[proportional_bytes private_bytes resident_bytes].freeze
       UNBOUNDED_ROWS = 15

@@ -123,8 +123,10 @@ impl Reading {
     fn blamed(&self, sample: &Sample) -> Option<Frame> {
         let library = self.text(self.label(sample, "library"));
         let find = |wanted: &dyn Fn(&Frame) -> bool| self.stack(sample).find(|it| wanted(it));
+        let asked = |frame: &Frame| self.text(frame.file).ends_with(library);
         find(&|frame| frame.line > 0)
-            .or_else(|| find(&|frame| self.text(frame.file).ends_with(library)))
+            .or_else(|| find(&|frame| asked(frame) && !self.text(frame.name).contains("+0x")))
+            .or_else(|| find(&asked))
             .or_else(|| find(&|_| true))
     }
 

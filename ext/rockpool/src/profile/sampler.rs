@@ -25,11 +25,13 @@ mod state;
 mod unwind;
 mod vm;
 
+use std::collections::HashMap;
+
 use magnus::{function, prelude::*, Error, RModule, RString, Ruby, Value};
 
 use super::bytes_of;
 use crate::gvl::without_gvl;
-use crate::publishing::text::printable;
+use crate::publishing::{text::printable, MAX_NAME_BYTES};
 use hooks::STATE;
 
 /// Starts sampling, or changes the mean distance between samples.
@@ -52,11 +54,15 @@ fn dump(ruby: &Ruby, labels: magnus::RArray, recent: bool) -> Result<Option<RStr
 }
 
 /// By endpoint, the live bytes that are older than the start of the collection numbered `collected`.
-fn retained(ruby: &Ruby, collected: u64) -> Option<Vec<(String, u64)>> {
+fn retained(ruby: &Ruby, collected: u64) -> Option<HashMap<String, u64>> {
     hooks::name_frames(ruby);
     let sums = STATE.lock().as_ref()?.retained(collected as u32);
-    let named = sums.iter().map(|(name, bytes)| (printable(name), *bytes));
-    Some(named.collect())
+    let mut published = HashMap::from([(String::new(), 0)]);
+    for (name, bytes) in sums {
+        let name = printable(&name[..name.len().min(MAX_NAME_BYTES)]);
+        *published.entry(name).or_default() += bytes;
+    }
+    Some(published)
 }
 
 /// The bytes that the sampler's own tables take.

@@ -35,7 +35,7 @@ const NAME_LENGTH: usize = 2;
 const ROW: usize = 3;
 const NAME: usize = ROW + Row::WORDS;
 
-const MAX_NAME_BYTES: usize = 200;
+pub const MAX_NAME_BYTES: usize = 200;
 const GROWTH_BYTES: usize = 4096;
 
 const fn entry_words(name_length: usize) -> usize {

@@ -15,7 +15,7 @@ module Rockpool
         super
         parser.on("--once", "Print one view, as when piped") { @once = true }
         parser.on("--json", "Print every figure once, as JSON") { @json = true }
-        parser.on("--sort KEY", "By bytes, objects, gc or calls") { @sort = _1.strip.downcase }
+        parser.on("--sort KEY", "By bytes, objects, gc, calls or retained") { @sort = _1.strip.downcase }
         parser.on("--interval TIME", "Time between views (2s)") { @interval = _1 }
       end
 

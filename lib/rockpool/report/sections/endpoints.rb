@@ -5,9 +5,9 @@ module Rockpool
     # Which requests and jobs allocate the most.
     class Endpoints < Section
       TITLE = "Endpoints"
-      COLUMNS = { "Endpoint" => "name", "Share" => "picture", "Calls" => "number", "Malloc" => "number",
-                  "Malloc a call" => "number", "Objects a call" => "number", "GC a call" => "number",
-                  "Spread" => "spread" }.freeze
+      COLUMNS = { "Endpoint" => "name", "Share" => "picture", "Calls" => "number", "Retained" => "number",
+                  "Malloc" => "number", "Malloc a call" => "number", "Objects a call" => "number",
+                  "GC a call" => "number", "Spread" => "spread" }.freeze
 
       private
 
@@ -15,7 +15,8 @@ module Rockpool
         return "No request or job has finished yet." if snapshot.endpoints.empty?
 
         "Requests and jobs by their share of all #{bytes? ? "bytes" : "objects"} allocated, whether or not those " \
-          "were freed again. The spread sorts calls from small to large. A dash is a figure that could not be known."
+          "were freed again. Retained bytes are still live after a collection, as estimated from samples. " \
+          "The spread sorts calls from small to large. A dash is a figure that could not be known."
       end
 
       def body
