@@ -4,7 +4,7 @@
 module Rockpool
   autoload :Profile, "#{__dir__}/profile"
 
-  private_constant :Pprof
+  private_constant :GcLog, :Pprof
   private_constant :Sampler if const_defined?(:Sampler, false)
 
   # This process's heap profile. With +collect+, a full GC runs first, so that garbage does not count as live.
