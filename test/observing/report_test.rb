@@ -7,8 +7,6 @@ require_relative "../support/published_app"
 class ReportTest < Minitest::Test
   include PublishedApp
 
-  CHROMIUM = %w[chromium --headless --disable-gpu --disable-quic --no-first-run --disable-background-networking
-                --disable-component-update --disable-sync].freeze
   HOLES = <<~RUBY
     holed = Array.new(40_000) { "x" * 1000 }
     holed.each_with_index { |text, index| text.clear if index % 8 > 0 }
@@ -19,16 +17,18 @@ class ReportTest < Minitest::Test
     with_process("#{HOLES}#{odd_names_code}sleep 1.1", preload: true, env:) do
       assert_equal "Wrote rockpool-report.html\n", output_of("report", chdir: @dir, env: { "LC_ALL" => "C" })
     end
-    dom = chromium("--dump-dom")
+    dom = chromium("rockpool-report.html", "--dump-dom")
     texts = dom.scan(/>([^<]+)/).map { |(text)| CGI.unescapeHTML(text) }
 
     assert_empty [*ODD_NAMES.values.flat_map { [_1, "#{_1}_64"] }, "Memory of </title><i>shop</i> (production)"] - texts
-    refute_match(/<(script|img|iframe)|url\(|@import|href="(?!#|data:)/, dom)
+    refute_match(/<(script|img|iframe)|url\(|@import|href="(?!#|data:)/,
+                 dom.sub("<script>#{Rockpool::Report::FlameGraph::SCRIPT}</script>", ""))
     assert_equal 3, dom.scan("<svg").size
     assert_equal 0o600, File.stat("#{@dir}/rockpool-report.html").mode & 0o777
 
     dark, light = [0, 1].map do |scheme|
-      chromium("--blink-settings=preferredColorScheme=#{scheme}", "--screenshot=#{@dir}/shot.png")
+      chromium("rockpool-report.html", "--blink-settings=preferredColorScheme=#{scheme}",
+               "--screenshot=#{@dir}/shot.png")
       File.binread("#{@dir}/shot.png")
     end
     refute_equal dark, light
@@ -63,12 +63,5 @@ class ReportTest < Minitest::Test
     with_process("finish('A')") do
       assert_match(%r{\Arockpool: No such file.*/none/a.html\n\z}, rockpool("report", "-o", "#{@dir}/none/a.html").err)
     end
-  end
-
-  private
-
-  def chromium(*flags)
-    command = [*CHROMIUM, *("--no-sandbox" if Process.euid.zero?), "--user-data-dir=#{Dir.mktmpdir(nil, @dir)}", *flags]
-    assert_success(run_command(*command, "file://#{@dir}/rockpool-report.html")).force_encoding(Encoding::UTF_8)
   end
 end

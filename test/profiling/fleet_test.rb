@@ -1,6 +1,7 @@
 # frozen_string_literal: true
 
 require "test_helper"
+require_relative "../support/scratch"
 
 class FleetTest < Minitest::Test
   include Scratch

@@ -26,6 +26,9 @@ module PublishedApp
     "注文#一覧" => "注文#一覧"
   }.freeze
 
+  CHROMIUM = %w[chromium --headless --disable-gpu --disable-quic --no-first-run --disable-background-networking
+                --disable-component-update --disable-sync].freeze
+
   def before_setup
     super
     @dir = File.realpath(Dir.mktmpdir("rockpool"))
@@ -72,6 +75,12 @@ module PublishedApp
       end)
       NAMES.each { |name| %i[request job].each { finish(name, kind: _1) } }
     RUBY
+  end
+
+  # Opens a page in the test's folder.
+  def chromium(page, *flags)
+    command = [*CHROMIUM, *("--no-sandbox" if Process.euid.zero?), "--user-data-dir=#{Dir.mktmpdir(nil, @dir)}", *flags]
+    assert_success(run_command(*command, "file://#{@dir}/#{page}")).force_encoding(Encoding::UTF_8)
   end
 
   def assert_clean_metrics(text)

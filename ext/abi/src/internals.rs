@@ -42,6 +42,7 @@ pub struct Internals {
     pub thread_totals: extern "C" fn() -> ThreadTotals,
     pub trim: extern "C" fn() -> u64,
     pub set_sampler: extern "C" fn(Option<&'static Sampler>),
+    pub unmetered: extern "C" fn(&mut &mut dyn FnMut()),
     pub chunk_count: extern "C" fn() -> usize,
     pub census_chunk:
         extern "C" fn(usize, bool, &mut [PoolCensus; CLASSES + 1], &mut ChunkCensus) -> bool,
@@ -75,6 +76,7 @@ pub static INTERNALS: Internals = Internals {
     thread_totals: forward!(thread_totals() -> ThreadTotals),
     trim: forward!(trim() -> u64),
     set_sampler: forward!(set_sampler(sampler: Option<&'static Sampler>) -> ()),
+    unmetered: forward!(unmetered(work: &mut &mut dyn FnMut()) -> ()),
     chunk_count: forward!(chunk_count() -> usize),
     census_chunk: forward!(census_chunk(index: usize, verify: bool, found: &mut [PoolCensus; CLASSES + 1]) -> Option<ChunkCensus>),
 };

@@ -133,6 +133,11 @@ pub fn set_sampler(sampler: Option<&'static Sampler>) {
     (POOLS.internals.set_sampler)(sampler);
 }
 
+/// Runs `work`, which must not panic, without counting or sampling what it allocates.
+pub fn unmetered(mut work: &mut dyn FnMut()) {
+    (POOLS.internals.unmetered)(&mut work);
+}
+
 /// How many chunks a census has to walk. The number never falls.
 pub fn chunk_count() -> usize {
     (POOLS.internals.chunk_count)()

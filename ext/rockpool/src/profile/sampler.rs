@@ -76,5 +76,6 @@ pub fn init(_held: &Ruby, rockpool: RModule) -> Result<(), Error> {
     sampler.define_singleton_method("stop", function!(hooks::stop, 0))?;
     sampler.define_singleton_method("dump", function!(dump, 2))?;
     sampler.define_singleton_method("retained", function!(retained, 1))?;
+    sampler.define_singleton_method("nanoseconds", function!(hooks::nanoseconds, 0))?;
     sampler.define_singleton_method("footprint", function!(footprint, 0))
 }

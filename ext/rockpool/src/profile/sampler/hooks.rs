@@ -1,8 +1,9 @@
 //! Where the allocator, `fork` and Ruby call the sampler.
 
+use std::panic::{catch_unwind, AssertUnwindSafe};
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::sync::Once;
-use std::time::{SystemTime, UNIX_EPOCH};
+use std::time::{Instant, SystemTime, UNIX_EPOCH};
 
 use magnus::Ruby;
 
@@ -22,6 +23,7 @@ static FOLLOWED: Addresses = Addresses::new();
 static SAMPLE_BYTES: AtomicUsize = AtomicUsize::new(1);
 static SEED: AtomicU64 = AtomicU64::new(0);
 static COLLECTIONS: AtomicU32 = AtomicU32::new(0);
+static NANOSECONDS: AtomicU64 = AtomicU64::new(0);
 static FORKING: AtomicBool = AtomicBool::new(false);
 
 static HOOKS: Sampler = Sampler {
@@ -116,6 +118,7 @@ extern "C" fn allocated(address: usize, size: usize, heap: HeapId, slot_size: us
     let (state, unwinder) = (&mut running.state, &mut running.unwinder);
     let mut followed = false;
     running.stack.run(&mut || {
+        let _timer = Timer(Instant::now());
         // SAFETY: `allocated` is running on this thread.
         let callers = unsafe { unwinder.callers(here) };
         let standing = vm::standing(&callers);
@@ -138,6 +141,19 @@ extern "C" fn freed(address: usize) {
     FOLLOWED.strike_out(address);
 }
 
+/// The time that has gone on taking samples and naming their frames.
+pub fn nanoseconds() -> u64 {
+    NANOSECONDS.load(Relaxed)
+}
+
+struct Timer(Instant);
+
+impl Drop for Timer {
+    fn drop(&mut self) {
+        NANOSECONDS.fetch_add(self.0.elapsed().as_nanos() as u64, Relaxed);
+    }
+}
+
 /// Callers of malloc read `errno` from what they did before it.
 struct KeptErrno(i32);
 
@@ -157,8 +173,14 @@ impl Drop for KeptErrno {
 
 /// Names the waiting frames. Ruby is asked without our lock, because asking may wait for another
 /// Ractor's collection, which needs that lock.
-pub fn name_frames(ruby: &Ruby) -> Option<()> {
-    vm::is_main_ractor(ruby).then_some(())?;
+pub fn name_frames(ruby: &Ruby) {
+    if vm::is_main_ractor(ruby) {
+        pools::unmetered(&mut || _ = catch_unwind(AssertUnwindSafe(|| name_each(ruby))));
+    }
+}
+
+fn name_each(ruby: &Ruby) -> Option<()> {
+    let _timer = Timer(Instant::now());
     let mut frames = Vec::new();
     (STATE.lock().as_ref()?.unnamed()).try_for_each(|frame| push(&mut frames, frame))?;
     frames.sort_unstable();
@@ -166,9 +188,7 @@ pub fn name_frames(ruby: &Ruby) -> Option<()> {
     for frame in frames {
         // SAFETY: the frame is still waiting, and so is kept alive.
         let name = unsafe { Name::of(ruby, frame) };
-        let mut guard = STATE.lock();
-        let running = guard.as_mut()?;
-        running.name(frame, &name)?;
+        STATE.lock().as_mut()?.name(frame, &name)?;
     }
     STATE.lock().as_mut()?.settle();
     Some(())

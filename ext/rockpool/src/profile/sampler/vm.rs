@@ -227,9 +227,7 @@ mod safe_point {
 
     extern "C" fn job(_: *mut c_void) {
         // SAFETY: Ruby runs postponed jobs with the GVL.
-        let ruby = unsafe { Ruby::get_unchecked() };
-        let _ =
-            std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| hooks::name_frames(&ruby)));
+        hooks::name_frames(&unsafe { Ruby::get_unchecked() });
     }
 
     #[cfg(ruby_gte_3_3)]
