@@ -12,11 +12,11 @@ Rockpool.config.profile_sample_bytes = "64 KiB"
 module Sites
   TEXT = ("x" * 3000).freeze
 
-  def self.tiny = Array.new(90)
-  def self.small = "x" * 999
+  def self.tiny = "x" * 700
+  def self.small = "x" * 9999
   def self.operator = TEXT + TEXT
   def self.appended = String.new << TEXT
-  def self.medium = Array.new(8000)
+  def self.medium = "x" * 64_000
   def self.large = String.new(capacity: 600_000)
   def self.huge = String.new(capacity: 20_000_000)
 end
@@ -27,8 +27,8 @@ KEPT_SHARE = 4
 kept = []
 truth = Sites.singleton_methods.to_h do |name|
   site = Sites.method(name)
-  count = BYTES / Array.new(3) { Rockpool.measure(&site).malloc_bytes }.min
-  bytes = Rockpool.measure { count.times { site.call } }.malloc_bytes
+  bytes = 0
+  bytes += Rockpool.measure { 10.times { site.call } }.malloc_bytes while bytes < BYTES
   [name, { place: site.source_location.join(":"), bytes: }]
 end
 allocated = Rockpool.profile.by(:place)

@@ -109,7 +109,12 @@ impl Ledger {
     pub fn site(&mut self, stack: &[Frame], labels: Labels) -> Option<u32> {
         let mut inwards = stack.iter().rev();
         let innermost = inwards.try_fold(NO_NODE, |parent, &frame| {
-            self.nodes.add(Node { parent, frame })
+            // A stack's new frames are added in a row, so looking at the next spares most cache misses.
+            let (node, next) = (Node { parent, frame }, parent.wrapping_add(1));
+            if self.nodes.all().get(next as usize) == Some(&node) {
+                return Some(next);
+            }
+            self.nodes.add(node)
         })?;
         make_room(&mut self.totals, 1)?;
         let site = self.sites.add(Site { innermost, labels })?;
