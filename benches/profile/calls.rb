@@ -18,6 +18,6 @@ def descend(depth, &) = depth.zero? ? yield : descend(depth - 1, &)
 descend(150) { Integer(ARGV.first).times { wander(_1 + (1 << 16)) } }
 pprof = Rockpool.profile.to_pprof
 calls = { take: -> { Rockpool.profile }, write: -> { Rockpool.profile.to_pprof },
-          diff: -> { (Rockpool::Profile.parse(pprof) - Rockpool::Profile.parse(pprof)).to_s },
+          diff: -> { Array.new(2) { Rockpool::Profile.parse(pprof) }.reduce(:-).to_s },
           retained: -> { Rockpool::Profiling.retained } }
 puts JSON.generate(calls.transform_values { Bench.nanoseconds_each(3, &_1) / 1e6 })

@@ -24,7 +24,9 @@ module Bench
 
     def redmine
       samples = each_profiler { measure_redmine(_1) }
-      extra = samples["rockpool"].zip(samples.fetch("off", [])).filter_map { |on, off| { pss: on[:pss] - off[:pss] } if off }
+      extra = samples["rockpool"].zip(samples.fetch("off", [])).filter_map do |on, off|
+        { pss: on[:pss] - off[:pss] } if off
+      end
       [row("Redmine: CPU a request", "ms", samples, :cpu_ms, Target.ratio(1.01, of: "off")),
        own_share("Redmine", samples, 1), row("Redmine: PSS", "MiB", samples, :pss),
        row("Redmine: PSS over that without", "MiB", { "rockpool" => extra }, :pss, Target.value(2)),

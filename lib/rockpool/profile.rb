@@ -52,9 +52,7 @@ module Rockpool
     end
 
     # Where memory was asked for, with the most live bytes first.
-    def sites
-      @sites ||= summary[:sites].map { Site.of(_1, summary[:strings]) }.sort_by { [-_1.live_bytes, -_1.allocated_bytes] }
-    end
+    def sites = @sites ||= summary[:sites].map { Site.of(_1, summary[:strings]) }.sort_by { rank(_1) }
 
     def allocated_bytes = sites.sum(&:allocated_bytes)
 
@@ -64,8 +62,7 @@ module Rockpool
     def by(group)
       raise ArgumentError, "the groups are #{GROUPS.inspect}, not #{group.inspect}" unless GROUPS.include?(group)
 
-      totals = sites.group_by(&group).transform_values { Totals.of(_1) }
-      totals.sort_by { |_, total| [-total.live_bytes, -total.allocated_bytes] }.to_h
+      sites.group_by(&group).transform_values { Totals.of(_1) }.sort_by { |_, totals| rank(totals) }.to_h
     end
 
     # The service, host, version and pid.
@@ -100,6 +97,8 @@ module Rockpool
     def inspect = "#<#{self.class.name} #{headline}>"
 
     private
+
+    def rank(totals) = [-totals.live_bytes, -totals.allocated_bytes]
 
     def headline = "#{Units.bytes(live_bytes)} live of #{Units.bytes(allocated_bytes)} allocated"
 

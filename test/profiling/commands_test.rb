@@ -75,7 +75,9 @@ class ProfileCommandsTest < Minitest::Test
 
   def test_the_flame_graph_zooms_and_searches_in_chromium
     with_process("#{LEAKING}#{odd_names_code}NAMES.each { Rockpool.track(:job, _1) { LEAK << 'x' * #{MIB} } }; GC.start",
-                 preload: true) { output_of("report", "-o", "#{@dir}/report.html") }
+                 preload: true) do
+      output_of("report", "-o", "#{@dir}/report.html")
+    end
     File.write("#{@dir}/driver.html", <<~HTML)
       <iframe src="report.html" width="1200" height="900" onload="
         const page = this.contentDocument, search = page.querySelector('[type=search]');

@@ -25,7 +25,8 @@ class TaxTest < Minitest::Test
   end
 
   def test_the_command_keeps_its_output_options_and_status
-    result = tax("-o", scratch("split"), "sh", "-c", "i=0; while [ $i -lt 50000 ]; do i=$((i+1)); done; echo $i; exit 3")
+    result = tax("-o", scratch("split"), "sh", "-c",
+                 "i=0; while [ $i -lt 50000 ]; do i=$((i+1)); done; echo $i; exit 3")
 
     assert_equal ["50000\n", 3], [result.out, result.status.exitstatus]
     assert_match(/^  Unclassified +[1-9]/, File.read(scratch("split")))
@@ -35,7 +36,8 @@ class TaxTest < Minitest::Test
     write_file("bin/perf", "#!/bin/sh\necho 'No permission to enable cpu-clock'; exit 255", mode: 0o755)
 
     assert_match(/needs Linux's perf/, run_rockpool("tax", "true", env: { "PATH" => scratch }).err)
-    assert_match(/perf_event_paranoid.*No permission/m, run_rockpool("tax", "true", env: { "PATH" => scratch("bin") }).err)
+    assert_match(/perf_event_paranoid.*No permission/m,
+                 run_rockpool("tax", "true", env: { "PATH" => scratch("bin") }).err)
     assert_match(/cannot run no-such-program/, tax("no-such-program").err)
   end
 

@@ -43,7 +43,7 @@ module Rockpool
           return [:gc] if collecting
 
           called = frames.take_while { !runs_ruby?(_1) }
-          kind = owner(called) || helper(called)
+          kind = owner(called) || called.lazy.filter_map { helper(_1) }.first
           kind ? [kind] : remainder(frames)
         end
 
@@ -53,16 +53,17 @@ module Rockpool
 
         def owner(frames) = OWNERS.keys.find { |kind| frames.any? { matches?(_1, *OWNERS[kind]) } }
 
-        def helper(frames) = frames.lazy.filter_map { |frame| HELPERS.keys.find { matches?(frame, *HELPERS[_1]) } }.first
+        def helper(frame) = HELPERS.keys.find { matches?(frame, *HELPERS[_1]) }
 
         def matches?(frame, function, library) = frame.function&.match?(function) || library&.match?(frame.library)
 
         # A nameless function of libc's is most often memcpy, so it is not put down to its caller.
         def remainder(frames)
-          frame = frames.find { !_1.library.match?(RUNTIME) || (_1.function.nil? && _1.equal?(frames.first)) }
-          return [:application] if frame && [RUBY, COMPILED].any? { _1.match?(frame.library) }
+          return [:unclassified, "[unknown]"] if frames.empty?
 
-          [:unclassified, File.basename((frame || frames.first)&.library || "[unknown]")]
+          served = frames.find { !_1.library.match?(RUNTIME) } if frames.first.function
+          library = (served || frames.first).library
+          [RUBY, COMPILED].any? { _1.match?(library) } ? [:application] : [:unclassified, File.basename(library)]
         end
       end
     end

@@ -1,6 +1,6 @@
 //! Profiles merged into the boxes of a flame graph.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use super::reading::Reading;
 
@@ -36,7 +36,7 @@ impl Default for Tree {
 
 impl Tree {
     pub fn add(&mut self, reading: &Reading, live: bool) {
-        let mut known = std::collections::BTreeMap::new();
+        let mut known = BTreeMap::new();
         for sample in reading.samples() {
             let [_, allocated, _, in_use] = reading.values(sample);
             let Ok(bytes @ 1..) = u64::try_from(if live { in_use } else { allocated }) else {
@@ -81,7 +81,8 @@ impl Tree {
     }
 
     /// Leaves out boxes narrower than the share `finest`. Of a run of boxes that are equally wide,
-    /// such as a stack of middleware, it keeps the ends, where bytes part ways.
+    /// such as a stack of middleware, it keeps the ends, where bytes part ways, and folds the rest
+    /// into one box that has their names for a place.
     pub fn flames(&self, finest: f64) -> Vec<Flame> {
         const KEPT_AT_END: usize = 4;
         let mut titles: Vec<_> = self.titles.iter().collect();
@@ -99,7 +100,14 @@ impl Tree {
             let skipped = run.len().saturating_sub(2 + KEPT_AT_END);
             for (index, node) in run.iter().enumerate() {
                 let (name, place) = match index {
-                    2 if skipped > 1 => (format!("({skipped} frames)"), String::new()),
+                    2 if skipped > 1 => {
+                        let folded = run[2..2 + skipped].iter();
+                        let names = BTreeSet::from_iter(folded.map(|it| &*titles[it.title].0 .0));
+                        (
+                            format!("({skipped} frames)"),
+                            Vec::from_iter(names).join(", "),
+                        )
+                    }
                     3.. if index < 2 + skipped => continue,
                     _ => titles[node.title].0.clone(),
                 };
