@@ -74,10 +74,8 @@ class ProfileCommandsTest < Minitest::Test
   end
 
   def test_the_flame_graph_zooms_and_searches_in_chromium
-    with_process("#{LEAKING}#{odd_names_code}NAMES.each { Rockpool.track(:job, _1) { LEAK << 'x' * #{MIB} } }; GC.start",
-                 preload: true) do
-      output_of("report", "-o", "#{@dir}/report.html")
-    end
+    jobs = "NAMES.each { Rockpool.track(:job, _1) { LEAK << 'x' * #{MIB} } }; GC.start"
+    with_process(LEAKING + odd_names_code + jobs, preload: true) { output_of("report", "-o", "#{@dir}/report.html") }
     File.write("#{@dir}/driver.html", <<~HTML)
       <iframe src="report.html" width="1200" height="900" onload="
         const page = this.contentDocument, search = page.querySelector('[type=search]');
