@@ -21,6 +21,9 @@ const SCRAP_UNITS: u32 = 5;
 /// The most that one system call unmaps. Nothing in it is resident, so that is quick.
 const UNMAP_UNITS: u32 = 16 * CHUNK_UNITS;
 
+/// A kernel that refuses this much is short of memory for good; more may just be an absurd request.
+const MODEST_UNITS: u32 = 16 * CHUNK_UNITS;
+
 /// The longest block, and the biggest alignment: 1 TiB.
 pub const MAX_UNITS: u32 = WINDOW_UNITS / 4;
 
@@ -34,6 +37,7 @@ static CHUNK_LIMIT: AtomicU32 = AtomicU32::new(0);
 
 /// No chunk from 1 up to this one is vacant.
 static FILLED_CHUNKS: AtomicU32 = AtomicU32::new(0);
+static WAS_REFUSED: AtomicBool = AtomicBool::new(false);
 static SCARCE: AtomicBool = AtomicBool::new(false);
 
 pub fn mapped_chunks() -> u32 {
@@ -105,7 +109,10 @@ fn grow(units: u32) -> Option<()> {
         .and_then(map_exactly)
         .or_else(|| map_anywhere(units))
         .and_then(adopt);
-    SCARCE.set(mapped.is_none() || os::address_space_is_limited());
+    if mapped.is_none() && units <= MODEST_UNITS {
+        WAS_REFUSED.set(true);
+    }
+    SCARCE.set(mapped.is_none() || WAS_REFUSED.get() || os::address_space_is_limited());
     mapped
 }
 
