@@ -25,7 +25,7 @@ def request_to(app)
   env = {}
   lambda do
     body = app.call(env)[2]
-    body.each { |part| part }
+    body.each(&:itself)
     body.close if body.respond_to?(:close)
   end
 end

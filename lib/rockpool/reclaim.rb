@@ -13,6 +13,7 @@ module Rockpool
     # Ruby frees only about a third of its empty object pages in one collection.
     MAX_COLLECTIONS = 16
     WORTH_ANOTHER_BYTES = 1 << 20
+    EMPTY_SHARE_TO_LEAVE = 0.05
 
     @armed = false
     @task = nil
@@ -69,14 +70,31 @@ module Rockpool
         MAX_COLLECTIONS.times do |done|
           before = object_bytes
           return done.positive? unless Idle.collect(Rockpool.config.reclaim_after)
-          break if before - object_bytes < WORTH_ANOTHER_BYTES
+
+          shrank = before - object_bytes >= WORTH_ANOTHER_BYTES
+          refilled = (shrank || done.zero?) && refill_empty_pages
+          break unless shrank || refilled
         end
+        true
+      end
+
+      # From Ruby 3.4, a page that a collection empties but keeps is never freed until it has been used again.
+      # Process.warmup would free it, but also compacts, which not every C extension survives. So fill such pages,
+      # which are resident already, with garbage for the next collection. True if there were enough to matter.
+      def refill_empty_pages
+        worthwhile = [WORTH_ANOTHER_BYTES, footprint * EMPTY_SHARE_TO_LEAVE].max
+        return false if GC.stat.fetch(:heap_empty_pages, 0) * page_bytes < worthwhile
+
+        # Stopping short of the last pages keeps the heap from growing.
+        nil while GC.stat(:heap_empty_pages) > 4 && Idle.litter(Rockpool.config.reclaim_after)
         true
       end
 
       def footprint = object_bytes + GC.stat_heap(:malloc, :resident_bytes)
 
-      def object_bytes = GC.stat.fetch(:heap_allocated_pages, 0) * GC::INTERNAL_CONSTANTS.fetch(:HEAP_PAGE_SIZE, 0)
+      def object_bytes = GC.stat.fetch(:heap_allocated_pages, 0) * page_bytes
+
+      def page_bytes = GC::INTERNAL_CONSTANTS.fetch(:HEAP_PAGE_SIZE, 0)
     end
   end
 end

@@ -53,17 +53,38 @@ fn seconds() -> Option<f64> {
     (!InFlight::any()).then(|| EPOCH.elapsed().saturating_sub(last_finish).as_secs_f64())
 }
 
-/// Collects if the process has been idle this long. Being native, it keeps the GVL from the check
-/// to the collection, so no request can start between them.
+/// Disables GC if the process has been idle this long, and the app has not disabled it itself.
+/// Ruby has no other way to tell that.
+fn disable_gc_if_idle(ruby: &Ruby, after_seconds: f64) -> bool {
+    seconds().is_some_and(|idle| idle >= after_seconds) && !ruby.gc_disable()
+}
+
+/// Collects if the process is idle. Being native, it keeps the GVL from the check to the
+/// collection, so no request can start between them.
 fn collect(ruby: &Ruby, after_seconds: f64) -> Result<bool, Error> {
-    // Ruby tells whether GC is disabled only by disabling it.
-    if !seconds().is_some_and(|idle| idle >= after_seconds) || ruby.gc_disable() {
+    if !disable_gc_if_idle(ruby, after_seconds) {
         return Ok(false);
     }
     ruby.gc_enable();
     // SAFETY: we hold the GVL, and `protect` catches what finalizers let out.
     protect(|| unsafe { rb_sys::rb_gc_start() })?;
     Ok(true)
+}
+
+/// Fills a page or two with garbage if the process is idle. GC is off meanwhile, or Ruby 3.4 would
+/// collect rather than take an empty page; no other thread runs to see that.
+fn litter(ruby: &Ruby, after_seconds: f64) -> Result<bool, Error> {
+    if !disable_gc_if_idle(ruby, after_seconds) {
+        return Ok(false);
+    }
+    let littered = protect(|| {
+        for _ in 0..2000 {
+            ruby.ary_new();
+        }
+        rb_sys::Qnil as rb_sys::VALUE
+    });
+    ruby.gc_enable();
+    littered.map(|_| true)
 }
 
 /// Marks a block in which the calling thread only waits.
@@ -81,5 +102,6 @@ pub fn init(_ruby: &Ruby, rockpool: RModule) -> Result<(), Error> {
     let idle = rockpool.define_module("Idle")?;
     idle.define_singleton_method("seconds", function!(seconds, 0))?;
     idle.define_singleton_method("collect", function!(collect, 1))?;
+    idle.define_singleton_method("litter", function!(litter, 1))?;
     idle.define_singleton_method("wait", function!(wait, 0))
 }
