@@ -10,8 +10,8 @@ module Rockpool
     # A collection's cost rises with the heap, so the growth that repays it does too.
     MIN_SHARE_OF_HEAP = 0.1
 
-    # Ruby frees only about a third of its empty object pages in one collection.
-    MAX_COLLECTIONS = 16
+    # Ruby frees at most about a third of its empty object pages in one collection.
+    MAX_COLLECTIONS = 64
     WORTH_ANOTHER_BYTES = 1 << 20
     EMPTY_SHARE_TO_LEAVE = 0.05
 
@@ -78,7 +78,7 @@ module Rockpool
         true
       end
 
-      # From Ruby 3.4, a page that a collection empties but keeps is never freed until it has been used again.
+      # In Ruby 4.0, a page that a collection empties but keeps is never freed until it has been used again.
       # Process.warmup would free it, but also compacts, which not every C extension survives. So fill such pages,
       # which are resident already, with garbage for the next collection. True if there were enough to matter.
       def refill_empty_pages

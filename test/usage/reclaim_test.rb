@@ -5,6 +5,9 @@ require_relative "helper"
 class ReclaimTest < Minitest::Test
   include UsageHelper
 
+  # Of a 100 MiB export. Ruby 3.4 frees its last object pages too slowly to be worth the collections.
+  KEPT_MIB = RUBY_VERSION.start_with?("3.4") ? 25 : 10
+
   # `settle` returns once the background thread has judged an idle process, so that no test depends on a sleep.
   PRELUDE = <<~RUBY
     Rockpool.config.reclaim_after = 0.02
@@ -82,7 +85,7 @@ class ReclaimTest < Minitest::Test
       before = resident.call
       %w[/text /rows].each do |path|
         assert_equal "200", server.get(path).code
-        wait_until("the worker to shrink after #{path}") { resident.call < before + (10 << 20) }
+        wait_until("the worker to shrink after #{path}") { resident.call < before + (KEPT_MIB << 20) }
       end
     end
   end

@@ -71,8 +71,8 @@ fn collect(ruby: &Ruby, after_seconds: f64) -> Result<bool, Error> {
     Ok(true)
 }
 
-/// Fills a page or two with garbage if the process is idle. GC is off meanwhile, or Ruby 3.4 would
-/// collect rather than take an empty page; no other thread runs to see that.
+/// Fills a page or two with garbage if the process is idle. GC is off meanwhile, so that Ruby
+/// takes an empty page rather than collect; no other thread runs to see that.
 fn litter(ruby: &Ruby, after_seconds: f64) -> Result<bool, Error> {
     if !disable_gc_if_idle(ruby, after_seconds) {
         return Ok(false);
