@@ -174,7 +174,7 @@ impl Drop for KeptErrno {
 /// Names the waiting frames. Ruby is asked without our lock, because asking may wait for another
 /// Ractor's collection, which needs that lock.
 pub fn name_frames(ruby: &Ruby) {
-    if vm::is_main_ractor(ruby) {
+    if vm::may_name_frames(ruby) {
         pools::unmetered(&mut || _ = catch_unwind(AssertUnwindSafe(|| name_each(ruby))));
     }
 }

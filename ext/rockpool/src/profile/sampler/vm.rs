@@ -145,10 +145,11 @@ pub unsafe fn defined_class(frame: VALUE) -> Option<VALUE> {
     ((entry.flags >> 12) & 0xf == IMEMO_METHOD_ENTRY).then_some(entry.defined_class)
 }
 
-pub fn is_main_ractor(_held: &Ruby) -> bool {
+/// Not where the machine stack could overflow, which Ruby would turn into a jump past our lock.
+pub fn may_name_frames(_held: &Ruby) -> bool {
     let main = MAIN_RACTOR.load(Relaxed);
     // SAFETY: we hold a GVL, and the layout was checked.
-    main != 0 && main == unsafe { (*running_thread()).ractor }
+    main != 0 && unsafe { (*running_thread()).ractor == main && rb_sys::ruby_stack_check() == 0 }
 }
 
 /// Where malloc's caller stands.
