@@ -1,5 +1,6 @@
 //! The heap profile: taking it, and reading any process's.
 
+mod clock;
 mod flames;
 mod gc_log;
 mod pprof;

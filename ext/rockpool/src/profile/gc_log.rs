@@ -28,13 +28,7 @@ fn start(ruby: &Ruby, path: PathBuf) -> Result<(), Error> {
 }
 
 extern "C" fn on_event(event: rb_event_flag_t, _: VALUE, _: VALUE, _: ID, _: VALUE) {
-    let mut time = libc::timespec {
-        tv_sec: 0,
-        tv_nsec: 0,
-    };
-    // SAFETY: `time` is ours to fill.
-    unsafe { libc::clock_gettime(libc::CLOCK_MONOTONIC, &mut time) };
-    let now = time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64;
+    let now = super::clock::nanoseconds(libc::CLOCK_MONOTONIC);
     if event == RUBY_INTERNAL_EVENT_GC_ENTER {
         ENTERED_AT.store(now, Relaxed);
     } else if let Some(mut log) = LOG.get() {

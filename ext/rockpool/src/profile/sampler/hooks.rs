@@ -3,7 +3,7 @@
 use std::panic::{catch_unwind, AssertUnwindSafe};
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::sync::Once;
-use std::time::{Instant, SystemTime, UNIX_EPOCH};
+use std::time::{SystemTime, UNIX_EPOCH};
 
 use magnus::Ruby;
 
@@ -16,6 +16,7 @@ use super::state::{Sample, State};
 use super::unwind::Unwinder;
 use super::{names::Name, vm};
 use crate::pools::{self, HeapId, Sampler};
+use crate::profile::clock;
 
 /// `None` while sampling is off.
 pub static STATE: Lock<Option<Running>> = Lock::new(None);
@@ -118,7 +119,7 @@ extern "C" fn allocated(address: usize, size: usize, heap: HeapId, slot_size: us
     let (state, unwinder) = (&mut running.state, &mut running.unwinder);
     let mut followed = false;
     running.stack.run(&mut || {
-        let _timer = Timer(Instant::now());
+        let _timer = Timer::start();
         // SAFETY: `allocated` is running on this thread.
         let callers = unsafe { unwinder.callers(here) };
         let standing = vm::standing(&callers);
@@ -141,16 +142,23 @@ extern "C" fn freed(address: usize) {
     FOLLOWED.strike_out(address);
 }
 
-/// The time that has gone on taking samples and naming their frames.
+/// The CPU time that has gone on taking samples and naming their frames.
 pub fn nanoseconds() -> u64 {
     NANOSECONDS.load(Relaxed)
 }
 
-struct Timer(Instant);
+struct Timer(u64);
+
+impl Timer {
+    fn start() -> Self {
+        Self(clock::nanoseconds(libc::CLOCK_THREAD_CPUTIME_ID))
+    }
+}
 
 impl Drop for Timer {
     fn drop(&mut self) {
-        NANOSECONDS.fetch_add(self.0.elapsed().as_nanos() as u64, Relaxed);
+        let now = clock::nanoseconds(libc::CLOCK_THREAD_CPUTIME_ID);
+        NANOSECONDS.fetch_add(now.saturating_sub(self.0), Relaxed);
     }
 }
 
@@ -180,7 +188,7 @@ pub fn name_frames(ruby: &Ruby) {
 }
 
 fn name_each(ruby: &Ruby) -> Option<()> {
-    let _timer = Timer(Instant::now());
+    let _timer = Timer::start();
     let mut frames = Vec::new();
     (STATE.lock().as_ref()?.unnamed()).try_for_each(|frame| push(&mut frames, frame))?;
     frames.sort_unstable();

@@ -184,3 +184,35 @@ impl Rule {
         (pc != 0).then_some(Registers { pc, sp: base, fp })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::super::machine::SpareStack;
+    use super::*;
+    use std::ffi::{c_int, c_void};
+    use std::sync::Mutex;
+
+    static LIBRARIES: Mutex<Vec<Vec<u8>>> = Mutex::new(Vec::new());
+
+    extern "C" fn compare(_: *const c_void, _: *const c_void) -> c_int {
+        let here = Registers::here();
+        SpareStack::new().run(&mut || {
+            // SAFETY: `compare` is running.
+            let callers = unsafe { Unwinder::new().callers(here) };
+            let paths = callers.frames.iter().map(|(_, it)| it.path());
+            *LIBRARIES.lock().unwrap() = paths.map(|it| file_name(it).to_vec()).collect();
+        });
+        0
+    }
+
+    #[test]
+    fn from_the_spare_stack_it_walks_through_libc_and_back_into_the_program() {
+        let mut pair = [1u8, 2];
+        // SAFETY: the array has two elements of one byte.
+        unsafe { libc::qsort(pair.as_mut_ptr().cast(), 2, 1, Some(compare)) };
+
+        let mut libraries = LIBRARIES.lock().unwrap().clone();
+        libraries.dedup();
+        assert_eq!(libraries[..2], [&b"libc.so.6"[..], b""]);
+    }
+}
