@@ -2,9 +2,10 @@
 
 require_relative "../ext/rockpool/cargo_build"
 
-CARGO_BUILD = Rockpool::CargoBuild.new(target_dir: "target/ruby-#{RUBY_VERSION}", malloc_target_dir: "target")
+CARGO_BUILD = Rockpool::CargoBuild.new(target_dir: "target/ruby-#{RUBY_VERSION}", malloc_target_dir: "target",
+                                       checking: ENV.key?("CHECKING"))
 
-desc "Build the extension and the malloc library for this Ruby, into lib/"
+desc "Build the extension and the malloc library for this Ruby, into lib/ (CHECKING=1 for the checking build)"
 task :compile do
   CARGO_BUILD.install("lib")
 end

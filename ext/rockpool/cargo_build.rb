@@ -8,7 +8,9 @@ module Rockpool
   # Builds the extension and the malloc library for the running Ruby. Both `gem install` and `rake compile` use it.
   class CargoBuild
     # The malloc library knows nothing of Ruby, so several Rubies can share +malloc_target_dir+.
-    def initialize(target_dir:, malloc_target_dir: target_dir)
+    # With +checking+, the pools in both libraries check their invariants and poison free slots.
+    def initialize(target_dir:, malloc_target_dir: target_dir, checking: false)
+      @checking = checking
       @target_dir = File.expand_path(target_dir)
       @malloc_target_dir = File.expand_path(malloc_target_dir)
     end
@@ -35,15 +37,18 @@ module Rockpool
     def build_extension
       # Ruby's symbols come from the process that loads us, which only macOS's linker has to be told.
       linking = RUBY_PLATFORM.include?("darwin") ? ["--", "-C", "link-arg=-Wl,-undefined,dynamic_lookup"] : []
-      Toolchain.cargo(environment, "rustc", "--package", "rockpool", "--lib", "--release", *linking)
+      Toolchain.cargo(environment, "rustc", "--package", "rockpool", "--lib", "--release", *features, *linking)
       "#{@target_dir}/release/librockpool.#{RbConfig::CONFIG["SOEXT"]}"
     end
 
     def build_malloc
       env = { "CARGO_TARGET_DIR" => @malloc_target_dir }
-      Toolchain.cargo(env, "build", "--package", "rockpool-malloc", "--profile", "malloc")
-      "#{@malloc_target_dir}/malloc/#{Native::MALLOC}"
+      profile = @checking ? "malloc-checking" : "malloc"
+      Toolchain.cargo(env, "build", "--package", "rockpool-malloc", "--profile", profile, *features)
+      "#{@malloc_target_dir}/#{profile}/#{Native::MALLOC}"
     end
+
+    def features = @checking ? %w[--features rockpool-pools/checking] : []
 
     # Writing over a library in place would crash the processes that have it mapped.
     def replace(path, source)
