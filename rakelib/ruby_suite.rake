@@ -1,7 +1,7 @@
 # frozen_string_literal: true
 
 def report_ruby_suite(result)
-  tally = result.outcomes.values.tally.except("ended").map { |outcome, count| "#{count} #{outcome}" }.join(", ")
+  tally = result.outcomes.values.grep_v(/\Aended/).tally.map { |outcome, count| "#{count} #{outcome}" }.join(", ")
   lines = result.differences.map { |test, (without, with)| "  #{test}: #{without} without Rockpool, #{with} with it\n" }
   print "#{result.path}: #{tally.empty? ? "no tests ran" : tally}; #{lines.size} differ\n#{lines.join}"
 end
@@ -15,10 +15,10 @@ def compare_queued(comparison, paths)
 end
 
 namespace :test do
-  desc "Compare Ruby's own tests without and with Rockpool, on Ruby 3.1 or 3.3 (FILES, JOBS, TIMEOUT)"
+  desc "Compare Ruby's own tests without and with Rockpool, on Ruby 3.1 or 3.3 (FILES, JOBS, TIMEOUT, QUICK)"
   task ruby_suite: :compile do
     require_relative "../test/ruby_suite/comparison"
-    comparison = RubySuiteComparison.new(timeout: Integer(ENV.fetch("TIMEOUT", 600)))
+    comparison = RubySuiteComparison.new(timeout: Integer(ENV.fetch("TIMEOUT", 600)), quick: ENV.key?("QUICK"))
     paths = Queue.new(ENV.fetch("FILES", "test/ruby/test_gc.rb").split.flat_map { comparison.paths(_1) }).close
     abort "FILES matches nothing in Ruby's sources" if paths.empty?
 

@@ -12,18 +12,28 @@ class RubySuiteComparison
   SUITES = { "3.1" => "bookworm", "3.3" => "trixie" }.freeze
   LOGS = "#{ROOT}/tmp/ruby_suite/#{VERSION}".freeze
   PROCESS = "(the process)"
+  # These look up names, or talk to other hosts or to the system's log.
+  LEFT_OUT = %w[drb ipaddr net resolv rubygems socket syslog].map { "spec/ruby/library/#{_1}/" }.freeze
 
   # +differences+ is { test => [outcome without, outcome with] }.
   Result = Struct.new(:path, :outcomes, :differences)
 
-  def initialize(timeout:)
+  # With +quick+, a path where nothing fails with Rockpool is not run without it.
+  def initialize(timeout:, quick: false)
     @timeout = timeout
+    @quick = quick
     suite = SUITES.fetch(VERSION) { abort "Debian has the tests of Ruby #{SUITES.keys.join(" and ")} only" }
     @source = IO.popen(["#{ROOT}/bin/debian-source", "ruby#{VERSION}", suite], &:read).chomp
     abort "Ruby's sources could not be downloaded" unless Process.last_status.success?
   end
 
-  def paths(pattern) = Dir.glob(pattern, base: @source)
+  def paths(pattern)
+    Dir.glob(pattern.chomp("/"), base: @source).flat_map do |path|
+      next [] if "#{path}/".start_with?(*LEFT_OUT)
+
+      LEFT_OUT.any? { _1.start_with?("#{path}/") } ? paths("#{path}/*") : path
+    end
+  end
 
   # A test that differs runs again on both sides, and counts only if the sides never share an outcome.
   def compare(path, attempts: 2)
@@ -31,8 +41,10 @@ class RubySuiteComparison
     pooled = []
     differing = nil
     attempts.times do
-      plain << outcomes(path, "plain", {})
       pooled << outcomes(path, "rockpool", Rockpool::Preload.environment, "-r#{ROOT}/lib/rockpool")
+      return Result.new(path, pooled.last, {}) if @quick && clean?(pooled.last)
+
+      plain << outcomes(path, "plain", {})
       differing = differences(plain, pooled)
       break if differing.empty?
     end
@@ -40,6 +52,8 @@ class RubySuiteComparison
   end
 
   private
+
+  def clean?(outcomes) = outcomes[PROCESS] == "ended" && !outcomes.value?("failed")
 
   def differences(*sides)
     tests = sides.flatten.flat_map(&:keys).uniq
@@ -73,7 +87,9 @@ class RubySuiteComparison
     status = Process.detach(pid).join(@timeout)&.value
     return "timed out" unless status
 
-    status.signaled? ? "killed by SIG#{Signal.signame(status.termsig)}" : "ended"
+    return "killed by SIG#{Signal.signame(status.termsig)}" if status.signaled?
+
+    status.success? ? "ended" : "ended in failure"
   ensure
     stop_group(pid) if pid
   end
