@@ -1,0 +1,1 @@
+/* Its main comes from the library that it is linked to. */

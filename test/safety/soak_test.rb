@@ -1,0 +1,14 @@
+# frozen_string_literal: true
+
+require "test_helper"
+require "stringio"
+require_relative "soak/supervisor"
+
+# A few seconds of the soak. `rake test:soak` runs the rest, and judges its memory.
+class SafetySoakTest < Minitest::Test
+  def test_every_activity_takes_turns_while_the_profiler_samples_hard
+    env = preload_env(true).merge("ROCKPOOL_PROFILE_SAMPLE_BYTES" => "4k")
+    turns = Soak::Supervisor.new(seconds: 3, env:, log: StringIO.new).run
+    %w[requests forks signals kills timeouts compaction monitoring].each { assert_operator turns.fetch(_1), :>, 0 }
+  end
+end
