@@ -12,7 +12,7 @@ class MeasureTest < Minitest::Test
   end
 
   def test_needs_a_block
-    assert_raises(ArgumentError) { Rockpool.measure }
+    assert_match(/needs a block \(ArgumentError\)/, run_ruby("Rockpool.measure").err)
   end
 
   def test_counts_objects_and_malloc
