@@ -27,8 +27,7 @@ class ReclaimTest < Minitest::Test
 
   def test_collects_once_for_each_new_growth
     counts, collections, returned = reclaiming(<<~RUBY)
-      export
-      before = GC.stat(:major_gc_count)
+      before = Rockpool.track(:job, "Outer") { export; GC.stat(:major_gc_count) }
       counts = [settle]
       collections = GC.stat(:major_gc_count) - before
       Rockpool.track(:job, "Small") {}
