@@ -11,16 +11,23 @@
 //! A `&Page` is valid while its holder has a slot of it, has it pinned, holds it off the lists, or
 //! holds the lock of the pool that lists it.
 
-use core::ffi::CStr;
-use core::ptr::{self, null_mut};
+mod list;
+mod pin;
+mod slot;
 
-use crate::classes::{slot_starting_at, Shape, MAX_SLOTS};
+use core::ffi::CStr;
+use core::ptr;
+
+pub use self::list::List;
+pub use self::pin::{pin, PIN_LOCKS};
+pub use self::slot::Slot;
+
+use crate::classes::{Shape, MAX_SLOTS};
 use crate::entry::{Entry, PageEntry};
 use crate::field::Field;
 use crate::heap::PoolId;
-use crate::lock::{Guard, Lock};
 use crate::sync::{AtomicBool, AtomicPtr, AtomicU16, AtomicU32, AtomicU64, AtomicU8, Ordering};
-use crate::window::{self, Run, Unit, CHUNK_UNITS, UNIT};
+use crate::window::{self, Run, Unit, UNIT};
 
 pub const FREE: u8 = 0;
 pub const LIVE: u8 = 1;
@@ -52,60 +59,6 @@ pub struct Page {
     pub wants_visit: AtomicBool,
     pub had_samples: AtomicBool,
     free: [AtomicU64; MAX_SLOTS / 64],
-}
-
-/// A slot outside its page, with what it takes to find its state: `record << 16 | index`.
-#[derive(Clone, Copy)]
-#[repr(C, align(16))]
-pub struct Slot {
-    pub address: usize,
-    ticket: usize,
-}
-
-impl Slot {
-    /// Marks the bottom of a stack. Nothing may be asked of it but its address.
-    pub const NONE: Self = Self {
-        address: 0,
-        ticket: 0,
-    };
-
-    /// The slot that starts at `address`, whose map entry is `entry`.
-    ///
-    /// # Safety
-    /// The page must not be released meanwhile, which a live block in it ensures.
-    #[inline(always)]
-    pub unsafe fn at(address: usize, entry: PageEntry) -> Option<Self> {
-        // SAFETY: the caller's promise.
-        unsafe { Self::dividing_by(entry.class().shape().reciprocal, address, entry) }
-    }
-
-    /// # Safety
-    /// As for [`Slot::at`]; `reciprocal` must be that of the entry's class.
-    #[inline(always)]
-    pub unsafe fn dividing_by(reciprocal: u32, address: usize, entry: PageEntry) -> Option<Self> {
-        let index = slot_starting_at(entry.offset_of(address), reciprocal)?;
-        Some(Self {
-            address,
-            ticket: entry.record() << 16 | index,
-        })
-    }
-
-    #[inline(always)]
-    pub fn page(self) -> &'static Page {
-        // SAFETY: a page is not released while a slot of it is out.
-        unsafe { &*((self.ticket >> 16) as *const Page) }
-    }
-
-    #[inline(always)]
-    fn index(self) -> usize {
-        usize::from(self.ticket as u16)
-    }
-
-    #[inline(always)]
-    pub fn state(self) -> &'static AtomicU8 {
-        // SAFETY: the record has a state for each index, and one for the page's tail.
-        unsafe { &*(((self.ticket >> 16) + size_of::<Page>() + self.index()) as *const AtomicU8) }
-    }
 }
 
 pub fn units_below(count: u32) -> UnitMask {
@@ -196,12 +149,6 @@ impl Page {
                 Entry::page(self.record(), offset, self.pool.class, pass),
             );
         }
-    }
-
-    /// Takes the page out of the map; after this nobody has it pinned.
-    pub fn withdraw(&self) {
-        let _pins = pin_lock(self.start).lock();
-        (self.start..self.run().end()).for_each(|unit| window::set_entry(unit, Entry::NONE));
     }
 
     /// Fills `out` from its end with the lowest free slots. Answers with their number and units.
@@ -322,29 +269,6 @@ impl Page {
             Ok(())
         }
     }
-
-    pub fn is_listed(&self) -> bool {
-        !self.link.load(Ordering::Relaxed).is_null()
-    }
-
-    #[inline]
-    pub fn unlist(&self) {
-        let (next, link) = (
-            self.next.load(Ordering::Relaxed),
-            self.link.load(Ordering::Relaxed),
-        );
-        // SAFETY: both point into the list that the caller has locked.
-        unsafe {
-            let Some(link_word) = link.as_ref() else {
-                return;
-            };
-            link_word.store(next, Ordering::Relaxed);
-            if let Some(next) = next.as_ref() {
-                next.link.store(link, Ordering::Relaxed);
-            }
-        }
-        self.link.store(null_mut(), Ordering::Relaxed);
-    }
 }
 
 /// Bits `from..to` of a word; either may be past its end.
@@ -357,82 +281,4 @@ fn bits_between(from: usize, to: usize) -> u64 {
         }
     };
     below(to) & !below(from)
-}
-
-/// Pages point back at their list, so it must not move while it has any.
-pub struct List(AtomicPtr<Page>);
-
-impl List {
-    pub const fn new() -> Self {
-        Self(AtomicPtr::new(null_mut()))
-    }
-
-    /// Without the list's lock, only whether there is one means anything.
-    #[inline]
-    pub fn is_empty(&self) -> bool {
-        self.0.load(Ordering::Relaxed).is_null()
-    }
-
-    #[inline]
-    pub fn first(&self) -> Option<&'static Page> {
-        // SAFETY: listed pages are valid under the list's lock.
-        unsafe { self.0.load(Ordering::Relaxed).as_ref() }
-    }
-
-    #[inline]
-    pub fn push(&self, page: &'static Page) {
-        attach(&page.next, self.first());
-        attach(&self.0, Some(page));
-    }
-
-    /// Moves all of `other` to the front, writing to only the pages at the joins.
-    pub fn absorb(&self, other: &Self) {
-        let Some(first) = other.first() else { return };
-        if let Some(present) = self.first() {
-            let mut last = first;
-            // SAFETY: listed pages are valid under the list's lock.
-            while let Some(next) = unsafe { last.next.load(Ordering::Relaxed).as_ref() } {
-                last = next;
-            }
-            attach(&last.next, Some(present));
-        }
-        attach(&self.0, Some(first));
-        other.forget();
-    }
-
-    pub fn forget(&self) {
-        attach(&self.0, None);
-    }
-}
-
-#[inline]
-fn attach(link: &AtomicPtr<Page>, page: Option<&'static Page>) {
-    link.store(
-        page.map_or(null_mut(), |page| ptr::from_ref(page).cast_mut()),
-        Ordering::Relaxed,
-    );
-    if let Some(page) = page {
-        page.link
-            .store(ptr::from_ref(link).cast_mut(), Ordering::Relaxed);
-    }
-}
-
-#[repr(align(64))]
-pub struct PinLock(pub Lock);
-
-/// Spread by chunk, so that the workers of a census seldom meet.
-pub static PIN_LOCKS: [PinLock; 16] = [const { PinLock(Lock::new(())) }; 16];
-
-fn pin_lock(start: Unit) -> &'static Lock {
-    &PIN_LOCKS[(start / CHUNK_UNITS) as usize % PIN_LOCKS.len()].0
-}
-
-/// The page that starts at `start`. It is not withdrawn while the guard lives.
-pub fn pin(start: Unit) -> Option<(&'static Page, Guard<'static>)> {
-    let guard = pin_lock(start).lock();
-    let entry = window::entry(start)
-        .as_page()
-        .filter(|entry| entry.offset() == 0)?;
-    // SAFETY: a page cannot leave the map without this lock.
-    Some((unsafe { Page::of(entry) }, guard))
 }
