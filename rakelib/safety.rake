@@ -24,7 +24,7 @@ namespace :test do
     # Only a sanitizer would need a nightly toolchain, and none can see inside the pools.
     sh(*%w[cargo fuzz run --fuzz-dir test/safety/fuzz --target-dir target/fuzz --sanitizer none],
        "steps", "tmp/fuzz/corpus", "--", "-max_total_time=#{(Float(ENV.fetch("MINUTES", 10)) * 60).ceil}",
-       "-max_len=1024", "-artifact_prefix=tmp/fuzz/faults/")
+       "-max_len=1024", "-len_control=0", "-artifact_prefix=tmp/fuzz/faults/")
   end
 
   desc "Run threads, Ractors, forks, signals, interrupts, compaction and monitoring at once, for MINUTES (30)"
@@ -40,10 +40,13 @@ namespace :test do
 
   desc "Run the allocator's tests for aarch64 Linux, under qemu. Needs micromamba"
   task :aarch64 do
+    require_relative "../benches/support"
+    require_relative "../benches/support/debian"
     sh "bin/setup", "cross"
+    # Debian 12's qemu aborts when a child of a process with threads starts one.
+    ENV["PATH"] = "#{Bench::Debian.unpack("qemu-user", release: "trixie")}/usr/bin:#{ENV.fetch("PATH")}"
     cargo = ->(*arguments) { sh "bin/cross-cargo", *arguments, "--target", AARCH64, "--target-dir", "target/cross" }
-    # With its default allocator, qemu can hang in a child of a process that has threads.
-    ENV.update("G_SLICE" => "always-malloc", "RUST_TEST_THREADS" => "1")
+    ENV["RUST_TEST_THREADS"] = "1"
     cargo.call(*%w[test --package rockpool-pools --profile checking --features checking,preloaded --lib --tests])
     cargo.call(*%w[build --package rockpool-malloc --profile malloc])
     ruby "-Itest", "test/safety/aarch64.rb", "target/cross/#{AARCH64}/malloc/librockpool_malloc.so"
