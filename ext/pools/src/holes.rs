@@ -68,9 +68,9 @@ fn give_back(page: &'static Page, due: UnitMask) -> u32 {
     locked.set_resident(page, resident, resident & !returned);
     locked.pool.tally.returned_units.add(returned.count_ones());
     RETURNED_UNITS.add(returned.count_ones());
-    // Slots may have come back meanwhile.
-    page.unused
-        .set(whole_os_pages(page.empty_units(), start) & page.resident.get() & !due);
+    // Slots may have come back meanwhile. A kernel that refuses is not asked again until more do.
+    let emptied = whole_os_pages(page.empty_units(), start) & page.resident.get();
+    page.unused.set(if returned == due { emptied } else { 0 });
     let is_emptied = locked.file(page, false);
     if is_emptied {
         drop(locked);

@@ -81,11 +81,13 @@ fn each_call_fails_for_good() {
 fn the_purger_falls_asleep_when_the_kernel_takes_nothing_back() {
     System::PURGING.run(|| {
         faults::fail(Call::Discard, u64::MAX);
-        let blocks = (0..4000).map(|_| Block::allocate(MALLOC_HEAP, 4096, MIN_ALIGN).unwrap());
-        for (index, block) in blocks.collect::<Vec<_>>().into_iter().enumerate() {
-            if index % 4 > 0 {
-                block.free();
-            }
+        let allocate = |_| Block::allocate(MALLOC_HEAP, 4096, MIN_ALIGN);
+        let mut blocks: Vec<_> = (0..4000).map(allocate).collect();
+        // Some of a page's slots are freed between two of the purger's visits.
+        for first in 1..8 {
+            let some = blocks.iter_mut().skip(first).step_by(8);
+            some.filter_map(Option::take).for_each(Block::free);
+            std::thread::sleep(Duration::from_millis(1));
         }
         eventually(|| {
             let before = pools::totals().purger_wakeups;
