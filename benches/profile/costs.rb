@@ -11,7 +11,11 @@ module Bench
     INITIALIZER = <<~RUBY.freeze
       require #{File.join(__dir__, "profiler").dump}
       Rails.application.config.after_initialize { BenchProfiler.start }
-      Rails.application.routes.prepend { get "/profiler", to: ->(_) { [200, {}, [BenchProfiler.figures.to_json]] } }
+      Rails.application.routes.prepend do
+        %w[figures settle].each do |name|
+          get name, to: ->(_) { [200, {}, [BenchProfiler.public_send(name).to_json]] }
+        end
+      end
     RUBY
 
     def scripts
@@ -24,13 +28,12 @@ module Bench
 
     def redmine
       samples = each_profiler { measure_redmine(_1) }
-      extra = samples["rockpool"].zip(samples.fetch("off", [])).filter_map do |on, off|
-        { pss: on[:pss] - off[:pss] } if off
-      end
       [row("Redmine: CPU a request", "ms", samples, :cpu_ms, Target.ratio(1.01, of: "off")),
        own_share("Redmine", samples, 1), row("Redmine: PSS", "MiB", samples, :pss),
-       row("Redmine: PSS over that without", "MiB", { "rockpool" => extra }, :pss, Target.value(2)),
-       row("Redmine: the sampler's tables", "MiB", samples.slice("rockpool"), :tables, Target.value(2))]
+       row("Redmine: anonymous PSS", "MiB", samples, :anonymous_pss),
+       row("Redmine: anonymous RSS after GC and trim", "MiB", samples, :anonymous),
+       row("Redmine: RSS of files", "MiB", samples, :files),
+       row("Redmine: RSS freed by switching off", "MiB", samples.slice("rockpool"), :held, Target.value(2))]
     end
 
     def calls
@@ -56,14 +59,14 @@ module Bench
       app = Redmine.new(gemfile:, env:, initializers: { "profiler.rb" => INITIALIZER })
       app.serve(:threaded, allocator: Allocator["rockpool"]) do |server|
         requests = name == "memory_profiler" ? MEMORY_PROFILER_REQUESTS : Bench.count("REQUESTS", 1000)
-        before = own_figures(server)
+        before = ask(server, "figures")
         figures = server.measure(requests:, idle_seconds: 0)
-        after = own_figures(server)
-        figures.merge(after.merge(before) { |_, late, early| late - early }, after.slice(:tables))
+        after = ask(server, "figures")
+        figures.merge(after.merge(before) { |_, late, early| late - early }, ask(server, "settle"))
       end
     end
 
-    def own_figures(server) = JSON.parse(Net::HTTP.get("127.0.0.1", "/profiler", server.port), symbolize_names: true)
+    def ask(server, name) = JSON.parse(Net::HTTP.get("127.0.0.1", "/#{name}", server.port), symbolize_names: true)
 
     # Runs differ by more than the sampler costs, so it also times itself.
     def own_share(name, samples, limit)

@@ -20,8 +20,21 @@ module BenchProfiler
     end
   end
 
+  # MiB of RSS without garbage or empty pages, and what then goes when profiling is switched off.
+  def self.settle
+    GC.start
+    anonymous, files = resident
+    Rockpool.config.profiling = false
+    { anonymous:, files:, held: anonymous - resident.first }
+  end
+
+  def self.resident
+    Rockpool.trim
+    File.read("/proc/self/status").scan(/^Rss(?:Anon|File):\s+(\d+)/).map { |(kib)| kib.to_i / 1024.0 }
+  end
+
   def self.figures
-    { sampler_seconds: SAMPLER.nanoseconds / 1e9, tables: SAMPLER.footprint.fdiv(1 << 20),
+    { sampler_seconds: SAMPLER.nanoseconds / 1e9,
       process_seconds: Process.clock_gettime(Process::CLOCK_PROCESS_CPUTIME_ID) }
   end
 end

@@ -8,7 +8,7 @@ use std::ops::{Add, Sub};
 use super::intern::{bytes_in, make_room, push, Set, Texts};
 use crate::pools::HeapId;
 
-pub const BUDGET: usize = 1 << 20;
+pub const BUDGET: usize = 768 << 10;
 /// The parent of a stack's outermost frame.
 const NO_NODE: u32 = u32::MAX;
 
