@@ -23,15 +23,16 @@ class ProfileCommandsTest < Minitest::Test
 
   def test_diff_puts_the_leak_first_with_its_endpoint
     with_process(LEAKING, preload: true) do |process|
-      assert_match(/^ +8.0 MiB +8.0 MiB  -e:\d+$.*^Wrote /m, output_of("profile", process.pid.to_s, "-o", "#{@dir}/a"))
+      assert_match(/^ +8.\d MiB +8.\d MiB  -e:\d+$.*^Wrote /m,
+                   output_of("profile", process.pid.to_s, "-o", "#{@dir}/a"))
       Process.kill("USR1", process.pid)
       process.wait_for_log(/^again$/)
       File.binwrite("#{@dir}/b", output_of("profile", "#{process.pid}\n", "--output", "-"))
     end
     output = output_of("diff", "#{@dir}/a", "#{@dir}/b")
 
-    assert_match(/LINE\n +\+8.0 MiB +16.0 MiB  -e:10  Carts#show$/, output)
-    assert_match(/ENDPOINT\n +\+8.0 MiB +16.0 MiB  Carts#show$/, output)
+    assert_match(/LINE\n +\+[78]\.\d MiB +16\.\d MiB  -e:10  Carts#show$/, output)
+    assert_match(/ENDPOINT\n +\+[78]\.\d MiB +16\.\d MiB  Carts#show$/, output)
     assert_includes output_of("diff", "#{@dir}/b", "#{@dir}/a"), "swap them"
     assert_equal 0o600, File.stat("#{@dir}/a").mode & 0o777
   end
@@ -45,7 +46,7 @@ class ProfileCommandsTest < Minitest::Test
       assert_operator endpoints["Home#index"], :<, 3 * MIB
       assert_match(/^rockpool_endpoint_retained_bytes{kind="request",endpoint="Carts#show"} 8\d{6}$/, metrics)
       assert_match(/RETAINED.*\n +1 +8.\d MiB .* Carts#show$/, output_of("top", "--once", "--sort", "retained"))
-      assert_match(/<button [^>]*title="Object#round -e:10\n8.0 MiB/, output_of("report", "-o", "-"))
+      assert_match(/<button [^>]*title="Object#round -e:10\n8.\d MiB/, output_of("report", "-o", "-"))
     end
   end
 

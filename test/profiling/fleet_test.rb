@@ -38,7 +38,7 @@ class FleetTest < Minitest::Test
     figures = ruby_value(<<~RUBY, preload: true, env: { "ROCKPOOL_PROFILE_DIR" => scratch("a/b") })
       kept = "x" * #{BLOCK}
       taken = Queue.new
-      Rockpool.configure(profile_interval: "100ms", on_profile: ->(profile) { taken << profile })
+      Rockpool.configure(on_profile: ->(profile) { taken << profile }, profile_interval: "100ms")
       profiles = Array.new(6) { taken.pop }
       Rockpool.config.profiling = false
       { blocks: profiles.map { [_1.allocated_bytes / #{BLOCK}, _1.live_bytes / #{BLOCK}] },
@@ -56,7 +56,7 @@ class FleetTest < Minitest::Test
   def test_a_forked_worker_keeps_the_schedule_and_a_failing_callback_is_only_logged
     result = run_ruby(<<~RUBY, preload: true, env: { "ROCKPOOL_PUBLISHING" => "off" })
       taken = Queue.new
-      Rockpool.configure(profile_interval: 0.1, on_profile: ->(_) { (taken << Process.pid) && raise("store is down") })
+      Rockpool.configure(on_profile: ->(_) { (taken << Process.pid) && raise("store is down") }, profile_interval: 0.1)
       Process.wait(fork do
         Rockpool.track(:job, "Mail") { nil }
         2.times { nil until taken.pop == Process.pid }
@@ -73,7 +73,7 @@ class FleetTest < Minitest::Test
     other = write_file("heap-notes.pb.gz", "")
     assert_success run_ruby(<<~RUBY, preload: true, env: { "ROCKPOOL_PROFILE_DIR" => scratch })
       taken = Queue.new
-      Rockpool.configure(profile_interval: 0.1, on_profile: ->(_) { (taken << 1) && sleep })
+      Rockpool.configure(on_profile: ->(_) { (taken << 1) && sleep }, profile_interval: 0.1)
       taken.pop
     RUBY
 
