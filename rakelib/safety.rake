@@ -52,15 +52,13 @@ namespace :test do
     ruby "-Itest", "test/safety/aarch64.rb", "target/cross/#{AARCH64}/malloc/librockpool_malloc.so"
   end
 
-  desc "Type-check the allocator and the extension for macOS and for musl, as on Alpine. Needs micromamba"
+  desc "Type-check the allocator and its C interface for macOS and for musl, as on Alpine. Needs micromamba"
   task :targets do
-    check = %w[bin/cross-cargo check --package rockpool-pools --package rockpool --target-dir target/cross]
-    # The extension's bindings are made from this machine's Ruby, so the C headers must be read as this machine's.
-    env = CARGO_BUILD.environment.merge("BINDGEN_EXTRA_CLANG_ARGS" => "--target=#{`cc -dumpmachine`.chomp}")
-    sh env, *check, "--target", "aarch64-apple-darwin"
+    # The extension is left out: rb-sys makes bindings only from the headers of a Ruby for the same system.
+    check = %w[bin/cross-cargo check --package rockpool-pools --package rockpool-abi --target-dir target/cross]
+    sh(*check, "--target", "aarch64-apple-darwin")
     # conda-forge has no standard library for musl, so it is checked from source.
-    env.update("RUSTC_BOOTSTRAP" => "1", "RUSTFLAGS" => "-C target-feature=-crt-static")
-    sh env, *check, "--target", "x86_64-unknown-linux-musl", "-Zbuild-std"
+    sh({ "RUSTC_BOOTSTRAP" => "1" }, *check, "--target", "x86_64-unknown-linux-musl", "-Zbuild-std")
   end
 end
 
