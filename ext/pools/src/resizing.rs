@@ -3,7 +3,7 @@
 use core::ptr::{self, NonNull};
 
 use crate::blocks::{self, Block, Foreign};
-use crate::classes::{Class, MAX_SLOT_SIZE, MIN_ALIGN};
+use crate::classes::{Class, MAX_SLOT_SIZE};
 use crate::window::{Run, UNIT};
 use crate::{fast, large, lock, purger, sampling, space, thread};
 
@@ -73,7 +73,7 @@ fn resize_in_place(old: Block, block: NonNull<u8>, size: usize) -> Option<NonNul
 #[inline]
 unsafe fn relocate(old: Block, block: NonNull<u8>, size: usize) -> Option<NonNull<u8>> {
     let (heap, old_size) = old.heap_and_size();
-    let new = fast::try_allocate(heap, size).or_else(|| blocks::allocate(heap, size, MIN_ALIGN))?;
+    let new = fast::try_allocate(heap, size).or_else(|| blocks::allocate_for_resize(heap, size))?;
     // SAFETY: both blocks are the caller's, apart, and at least as long as what is copied.
     unsafe {
         match old {

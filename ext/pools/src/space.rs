@@ -63,6 +63,14 @@ pub fn is_scarce() -> bool {
     SCARCE.get()
 }
 
+/// Answers whether 1 MiB is free, mapping it if need be.
+#[cold]
+pub fn ensure_spare() -> bool {
+    const UNITS: u32 = 256;
+    let free: u64 = runs::TALLIES.iter().map(|tally| tally.units.get()).sum();
+    free >= UNITS.into() || grow(UNITS).is_some()
+}
+
 /// Answers with the lock still held, so that the caller can describe the run under it.
 #[inline]
 pub fn take(units: u32, align: usize) -> Option<(Guard<'static, Runs>, Taken)> {
