@@ -1,10 +1,10 @@
 # frozen_string_literal: true
 
 require_relative "configuration"
+require_relative "units"
 
 # Monitoring: what each request, job or block costs in memory.
 module Rockpool
-  autoload :Units, "#{__dir__}/units"
   autoload :Middleware, "#{__dir__}/middleware"
   autoload :SidekiqMiddleware, "#{__dir__}/sidekiq_middleware"
   autoload :JobMonitoring, "#{__dir__}/job_monitoring"

@@ -1,12 +1,13 @@
 # frozen_string_literal: true
 
+# What a request may reach is never autoloaded: Ruby 3.1 crashes if a thread times out while it waits for an autoload.
+require_relative "app"
+require_relative "census"
+require_relative "publishing"
+
 # Observing: where the memory of a whole app is, seen from inside or outside it.
 module Rockpool
-  autoload :App, "#{__dir__}/app"
-  autoload :Census, "#{__dir__}/census"
-  autoload :HeapCorruption, "#{__dir__}/census"
   autoload :Metrics, "#{__dir__}/metrics"
-  autoload :Publishing, "#{__dir__}/publishing"
   autoload :Report, "#{__dir__}/report"
   autoload :ServerWatch, "#{__dir__}/server_watch"
   autoload :Snapshot, "#{__dir__}/snapshot"

@@ -15,6 +15,19 @@ class MiddlewareTest < Minitest::Test
     def respond(body) = Rockpool::Middleware.new(app(body)).call(env)
   RUBY
 
+  # Ruby 3.1 crashes if a thread times out while it waits for an autoload.
+  def test_a_request_loads_none_of_the_gem
+    events, loaded = rack(<<~RUBY)
+      Rockpool.configure(warn_objects: 1, publishing: true)
+      middleware = Rockpool::Middleware.new(->(_env) { [200, {}, Array.new(9, &:to_s).each] })
+      before = $LOADED_FEATURES.dup
+      Rack::MockRequest.new(middleware).get("/")
+      Rockpool.track(:job, "Job") { Array.new(9, &:to_s) }
+      [$events.size, ($LOADED_FEATURES - before).grep(%r{/lib/rockpool/[a-z]})]
+    RUBY
+    assert_equal [2, []], [events, loaded]
+  end
+
   def test_passes_lint_on_both_sides
     sent, count = rack(<<~RUBY)
       require "rack/lint"
