@@ -2,7 +2,7 @@
 
 # Runs part of spec/ruby from the root of Ruby's sources, and appends each outcome to the file named by OUTCOMES.
 
-ENV["RUBY_EXE"] = RbConfig.ruby
+ENV.update("RUBY_EXE" => RbConfig.ruby, "RUBY_FLAGS" => "")
 $LOAD_PATH.unshift File.expand_path("spec/mspec/lib")
 require "mspec/commands/mspec-run"
 require "mspec/runner/mspec"
