@@ -2,7 +2,7 @@
 
 # Runs rounds of work in one extension, on two threads, and prints each round's digest and resident memory.
 
-require "digest"
+require "digest/sha2" # Loading it on first use is not safe between threads.
 require "json"
 require "rockpool"
 
