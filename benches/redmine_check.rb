@@ -23,7 +23,8 @@ module Bench
 
       def serve(mode, allocator)
         requests = Bench.count("REQUESTS", 1000)
-        app = Redmine.new(gemfile: allocator.rockpool? ? [Redmine::ROCKPOOL_GEM] : [])
+        # One more gem can change the size of Ruby's object heap, so every allocator runs the same app.
+        app = Redmine.new(gemfile: [Redmine::ROCKPOOL_GEM])
         app.serve(mode, allocator:) do |server|
           figures = server.measure(requests:)
           warn "#{mode}, #{allocator.name}: #{requests} right answers"
