@@ -194,6 +194,11 @@ fn leaf(index: usize) -> Option<&'static Leaf> {
     unsafe { WINDOW.leaves.get(index)?.load(Ordering::Acquire).as_ref() }
 }
 
+/// Tells the compiler to lay out the calling branch away from the usual path.
+#[cold]
+#[inline(always)]
+pub fn unlikely() {}
+
 #[inline(always)]
 fn word(unit: usize) -> Option<&'static AtomicU64> {
     Some(&leaf(unit / LEAF_UNITS)?.entries[unit % LEAF_UNITS])
@@ -201,7 +206,14 @@ fn word(unit: usize) -> Option<&'static AtomicU64> {
 
 #[inline(always)]
 fn read(unit: usize) -> Option<Entry> {
-    Some(Entry(word(unit)?.load(Ordering::Acquire)))
+    // Most heaps fit the first leaf, whose address can be loaded before the unit is known.
+    let word = if unit < LEAF_UNITS {
+        &leaf(0)?.entries[unit]
+    } else {
+        unlikely();
+        word(unit)?
+    };
+    Some(Entry(word.load(Ordering::Acquire)))
 }
 
 #[inline(always)]
