@@ -25,9 +25,8 @@ pub extern "C" fn rockpool_alloc(heap: Option<&Heap>, size: usize) -> *mut c_voi
 #[no_mangle]
 pub extern "C" fn rockpool_calloc(heap: Option<&Heap>, count: usize, size: usize) -> *mut c_void {
     let size = count.saturating_mul(size);
-    match heap.and_then(|heap| pools::try_allocate(heap.id(), size)) {
-        // SAFETY: the block is new, and at least this long.
-        Some(block) => unsafe { libc::memset(block.as_ptr().cast(), 0, size) },
+    match heap.and_then(|heap| pools::try_allocate_zeroed(heap.id(), size)) {
+        Some(block) => block.as_ptr().cast(),
         None => allocate_zeroed_slowly(heap, size),
     }
 }

@@ -1,7 +1,7 @@
 //! What the Ruby extension needs of the pools. It is private to one build of the gem.
 
 use rockpool_pools::{self as pools, ChunkCensus, HeapId, Key, Name, Part, PoolCensus, Stats};
-use rockpool_pools::{Sampler, ThreadTotals, Totals, CLASSES};
+use rockpool_pools::{Sampler, ThreadTotals, Totals, SIZES};
 
 /// Differs between any two builds that could disagree about [`Internals`].
 pub const FINGERPRINT: u64 = fingerprint(&[
@@ -45,7 +45,7 @@ pub struct Internals {
     pub unmetered: extern "C" fn(&mut &mut dyn FnMut()),
     pub chunk_count: extern "C" fn() -> usize,
     pub census_chunk:
-        extern "C" fn(usize, bool, &mut [PoolCensus; CLASSES + 1], &mut ChunkCensus) -> bool,
+        extern "C" fn(usize, bool, &mut [PoolCensus; SIZES + 1], &mut ChunkCensus) -> bool,
 }
 
 macro_rules! forward {
@@ -78,7 +78,7 @@ pub static INTERNALS: Internals = Internals {
     set_sampler: forward!(set_sampler(sampler: Option<&'static Sampler>) -> ()),
     unmetered: forward!(unmetered(work: &mut &mut dyn FnMut()) -> ()),
     chunk_count: forward!(chunk_count() -> usize),
-    census_chunk: forward!(census_chunk(index: usize, verify: bool, found: &mut [PoolCensus; CLASSES + 1]) -> Option<ChunkCensus>),
+    census_chunk: forward!(census_chunk(index: usize, verify: bool, found: &mut [PoolCensus; SIZES + 1]) -> Option<ChunkCensus>),
 };
 
 #[no_mangle]

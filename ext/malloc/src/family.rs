@@ -35,9 +35,8 @@ extern "C" fn allocate_slowly(size: usize, align: usize) -> *mut c_void {
 #[no_mangle]
 pub extern "C" fn calloc(count: usize, size: usize) -> *mut c_void {
     let size = count.saturating_mul(size);
-    match pools::try_allocate(MALLOC_HEAP, size) {
-        // SAFETY: the block is new, and at least this long.
-        Some(block) => unsafe { libc::memset(block.as_ptr().cast(), 0, size) },
+    match pools::try_allocate_zeroed(MALLOC_HEAP, size) {
+        Some(block) => block.as_ptr().cast(),
         None => allocate_zeroed_slowly(size),
     }
 }

@@ -118,15 +118,16 @@ pub fn count(thread: Current, address: usize, size: usize) {
 /// A new block, and how many bytes at its start may not be zeros.
 struct Fresh(usize, usize);
 
-/// When malloc fails Ruby collects, and aborts if the collector cannot grow its own lists. So under a
-/// limit, new large blocks leave the last of the address space to slots and resizes.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Spare {
-    Keep,
-    Use,
+enum Purpose {
+    Plain,
+    Zeroed,
+    Resize,
 }
 
-/// Takes the block back if it does not.
+/// When malloc fails Ruby collects, and aborts if the collector cannot grow its own lists. So under a
+/// limit, new large blocks leave the last of the address space to slots and resizes: one that does
+/// not is taken back.
 #[inline]
 fn leaves_spare(block: Run) -> bool {
     let is_left = !space::is_scarce() || space::ensure_spare();
@@ -139,20 +140,20 @@ fn leaves_spare(block: Run) -> bool {
 /// `align` must be a power of two, and `heap` must be open. `None` means no memory.
 #[inline]
 pub fn allocate(heap: HeapId, size: usize, align: usize) -> Option<NonNull<u8>> {
-    let Fresh(address, _) = allocate_fresh(heap, size, align, Spare::Keep)?;
+    let Fresh(address, _) = allocate_fresh(heap, size, align, Purpose::Plain)?;
     NonNull::new(address as *mut u8)
 }
 
 /// As [`allocate`], for a block that is moving.
 #[inline]
 pub fn allocate_for_resize(heap: HeapId, size: usize) -> Option<NonNull<u8>> {
-    let Fresh(address, _) = allocate_fresh(heap, size, MIN_ALIGN, Spare::Use)?;
+    let Fresh(address, _) = allocate_fresh(heap, size, MIN_ALIGN, Purpose::Resize)?;
     NonNull::new(address as *mut u8)
 }
 
 /// As [`allocate`], but memory that is known to be zeros is left untouched.
 pub fn allocate_zeroed(heap: HeapId, size: usize, align: usize) -> Option<NonNull<u8>> {
-    let Fresh(address, unknown) = allocate_fresh(heap, size, align, Spare::Keep)?;
+    let Fresh(address, unknown) = allocate_fresh(heap, size, align, Purpose::Zeroed)?;
     let whole = window::unit_of(address).map(|start| Run {
         start,
         units: (unknown / UNIT) as u32,
@@ -167,7 +168,7 @@ pub fn allocate_zeroed(heap: HeapId, size: usize, align: usize) -> Option<NonNul
 }
 
 #[inline]
-fn allocate_fresh(heap: HeapId, size: usize, align: usize, spare: Spare) -> Option<Fresh> {
+fn allocate_fresh(heap: HeapId, size: usize, align: usize, purpose: Purpose) -> Option<Fresh> {
     lock::ensure_stack();
     let thread = thread::for_allocating();
     let class = if align <= MIN_ALIGN {
@@ -175,10 +176,14 @@ fn allocate_fresh(heap: HeapId, size: usize, align: usize, spare: Spare) -> Opti
     } else {
         Class::for_aligned(size, align)
     };
+    let class = class.map(|class| match purpose {
+        Purpose::Zeroed => class.zeroed(),
+        _ => class,
+    });
     let attempt = || match class {
         Some(class) => allocate_slot(thread, heap, class).map(|address| Fresh(address, size)),
         None => allocate_large(thread, heap, size, align)
-            .filter(|taken| spare == Spare::Use || leaves_spare(taken.run))
+            .filter(|taken| purpose == Purpose::Resize || leaves_spare(taken.run))
             .map(|Taken { run, warm_units }| Fresh(run.address(), warm_units as usize * UNIT)),
     };
     let fresh = attempt().or_else(|| {

@@ -3,7 +3,7 @@
 
 use core::ffi::CStr;
 
-use crate::classes::CLASSES;
+use crate::classes::SIZES;
 use crate::field::Field;
 use crate::figures::{
     ChunkCensus, PoolCensus, Stretch, CHUNK_BYTES, FULLNESS_STEPS, STRETCH_BYTES,
@@ -35,7 +35,7 @@ pub fn regions() -> impl Iterator<Item = (usize, usize)> {
 struct Walk<'a> {
     chunk: Run,
     verify: bool,
-    pools: &'a mut [PoolCensus; CLASSES + 1],
+    pools: &'a mut [PoolCensus; SIZES + 1],
     found: ChunkCensus,
 }
 
@@ -44,7 +44,7 @@ struct Walk<'a> {
 pub fn census_chunk(
     index: usize,
     verify: bool,
-    pools: &mut [PoolCensus; CLASSES + 1],
+    pools: &mut [PoolCensus; SIZES + 1],
 ) -> Option<ChunkCensus> {
     let index = u32::try_from(index).ok()?;
     let entered_by = window::chunk(index)
@@ -127,7 +127,7 @@ impl Walk<'_> {
             self.note(outcome, start);
         }
         if page.pool.heap_id() != RECORDS_HEAP {
-            let pool = &mut self.pools[page.pool.class.index()];
+            let pool = &mut self.pools[page.pool.class.size_index()];
             pool.count_page(live, slots, slot_size, page.resident.get().count_ones());
             pool.sealed_pages += u64::from(page.epoch.get() != fork::epoch());
         }
@@ -146,7 +146,7 @@ impl Walk<'_> {
             let resident_units = run
                 .units
                 .saturating_sub(window::entry(start + 1).as_number());
-            self.pools[CLASSES].count_page(1, 1, run.bytes(), resident_units);
+            self.pools[SIZES].count_page(1, 1, run.bytes(), resident_units);
         }
     }
 }

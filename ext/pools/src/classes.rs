@@ -12,7 +12,7 @@ const MIN_SLOTS: usize = 4;
 
 /// Steps of 16 bytes, then of at most 12.5%, and room for a terminator after each power of two.
 #[rustfmt::skip]
-pub static SLOT_SIZES: [u32; CLASSES] = [
+pub static SLOT_SIZES: [u32; SIZES] = [
     16, 32, 48, 64, 80, 96, 112, 128, 144, 160, 176, 192, 208, 224, 240, 256,
     272, 288, 320, 352, 384, 416, 448, 480, 512,
     528, 576, 640, 704, 768, 832, 896, 960, 1024,
@@ -22,10 +22,16 @@ pub static SLOT_SIZES: [u32; CLASSES] = [
     8208, 9216, 10240, 11264, 12288, 13312, 14336, 15360, 16384,
     16400,
 ];
-pub const CLASSES: usize = 71;
-pub const MAX_SLOT_SIZE: usize = SLOT_SIZES[CLASSES - 1] as usize;
+pub const SIZES: usize = 71;
+pub const MAX_SLOT_SIZE: usize = SLOT_SIZES[SIZES - 1] as usize;
 
-/// An index into [`SLOT_SIZES`].
+/// Up to this size, blocks that start as zeros get a twin class, and so pages of their own. They
+/// are mostly tables and caches, which a forked child writes to; the rest it mostly only reads.
+const MAX_TWIN_SIZE: usize = 512;
+const TWINS: usize = CLASS_BY_SIZE[MAX_TWIN_SIZE / MIN_ALIGN] as usize + 1;
+pub const CLASSES: usize = SIZES + TWINS;
+
+/// An index into [`SLOT_SIZES`], or past its end for the twins.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Class(u8);
 
@@ -51,6 +57,28 @@ impl Class {
     #[inline(always)]
     pub fn for_size(size: usize) -> Option<Self> {
         (size <= MAX_SLOT_SIZE).then(|| Self(CLASS_BY_SIZE[(size + MIN_ALIGN - 1) >> 4]))
+    }
+
+    /// The class at this index of [`SLOT_SIZES`], and its twin if it has one.
+    #[inline]
+    pub fn of_one_size(index: usize) -> impl Iterator<Item = Self> + Clone {
+        (index..CLASSES)
+            .step_by(SIZES)
+            .map(|index| Self(index as u8))
+    }
+
+    pub fn size_index(self) -> usize {
+        self.index() % SIZES
+    }
+
+    /// The class for blocks of this one's size that start as zeros.
+    #[inline(always)]
+    pub fn zeroed(self) -> Self {
+        if self.index() < TWINS {
+            Self(self.0 + SIZES as u8)
+        } else {
+            self
+        }
     }
 
     /// Pages start on a unit, so a slot is aligned to whatever divides its size, up to a unit.
@@ -141,8 +169,8 @@ static SHAPES: [Shape; CLASSES] = {
     let mut shapes = [Shape::fit(SLOT_SIZES[0]); CLASSES];
     let mut index = 1;
     while index < CLASSES {
-        assert!(SLOT_SIZES[index] > SLOT_SIZES[index - 1]);
-        shapes[index] = Shape::fit(SLOT_SIZES[index]);
+        assert!(index >= SIZES || SLOT_SIZES[index] > SLOT_SIZES[index - 1]);
+        shapes[index] = Shape::fit(SLOT_SIZES[index % SIZES]);
         index += 1;
     }
     shapes

@@ -21,6 +21,14 @@ pub fn try_allocate_aligned(heap: HeapId, size: usize, align: usize) -> Option<N
     try_allocate_class(heap, Class::for_aligned(size, align)?, size)
 }
 
+/// As [`try_allocate`], with the first `size` bytes set to zero.
+#[inline(always)]
+pub fn try_allocate_zeroed(heap: HeapId, size: usize) -> Option<NonNull<u8>> {
+    let block = try_allocate_class(heap, Class::for_size(size)?.zeroed(), size)?;
+    // SAFETY: the block is new, and at least this long. memset answers with it, so this is a jump.
+    Some(unsafe { NonNull::new_unchecked(libc::memset(block.as_ptr().cast(), 0, size).cast()) })
+}
+
 #[inline(always)]
 fn try_allocate_class(heap: HeapId, class: Class, size: usize) -> Option<NonNull<u8>> {
     let thread = thread::current()?;
@@ -86,8 +94,11 @@ pub fn usable_size(block: *const u8) -> Option<usize> {
     let entry = window::lookup(block as usize);
     match entry.as_page() {
         Some(entry) => Some(entry.class().slot_size()),
-        None => entry
-            .as_large()
-            .map(|large| large.units as usize * window::UNIT),
+        None => {
+            window::unlikely();
+            entry
+                .as_large()
+                .map(|large| large.units as usize * window::UNIT)
+        }
     }
 }

@@ -61,9 +61,10 @@ mod window;
 
 pub use blocks::{allocate, allocate_zeroed, free, Foreign};
 pub use census::{census_chunk, chunk_count, regions};
-pub use classes::{CLASSES, MAX_SLOT_SIZE, MIN_ALIGN, SLOT_SIZES};
+pub use classes::{MAX_SLOT_SIZE, MIN_ALIGN, SIZES, SLOT_SIZES};
 pub use fast::{
-    fits, try_allocate, try_allocate_aligned, try_free, try_free_in_any_heap, usable_size,
+    fits, try_allocate, try_allocate_aligned, try_allocate_zeroed, try_free, try_free_in_any_heap,
+    usable_size,
 };
 pub use figures::*;
 pub use fork::{after_fork_in_child, after_fork_in_parent, before_fork};

@@ -3,7 +3,7 @@
 //! Frees are read before allocations, and releases before makings, so that a difference can be
 //! too high while other threads work but never negative.
 
-use crate::classes::Class;
+use crate::classes::{Class, SIZES};
 use crate::counter::Counter;
 use crate::figures::{HeapId, Key, Part, Stats, Totals, CHUNK_BYTES, MALLOC_HEAP};
 use crate::heap::{self, Heap, RECORDS_HEAP};
@@ -20,11 +20,11 @@ const UNIT_BYTES: u64 = UNIT as u64;
 pub fn stats(id: HeapId, part: Part) -> Option<Stats> {
     let heap = heap::find(id)?;
     match part {
-        Part::Pool(index) => Some(pool_stats(heap, Class::all().nth(index as usize)?)),
+        Part::Pool(index) => Some(pool_stats(heap, size_index(index)?)),
         Part::Large => Some(Stats::from_fn(|key| large_stat(id, heap, key))),
         Part::Sum => {
             let mut sum = stats(id, Part::Large)?;
-            Class::all().for_each(|class| sum.add(&pool_stats(heap, class)));
+            (0..SIZES).for_each(|size| sum.add(&pool_stats(heap, size)));
             Some(sum)
         }
     }
@@ -33,21 +33,39 @@ pub fn stats(id: HeapId, part: Part) -> Option<Stats> {
 /// One figure, reading only the counters that it needs.
 pub fn stat(id: HeapId, part: Part, key: Key) -> Option<u64> {
     let heap = heap::find(id)?;
-    let of_pool = |class| pool_stat(heap, class, key, || objects(heap, class));
+    let of_pool = |size| pool_stat(heap, size, key, || objects(heap, size));
     match (part, key) {
-        (Part::Pool(index), _) => Some(of_pool(Class::all().nth(index as usize)?)),
+        (Part::Pool(index), _) => Some(of_pool(size_index(index)?)),
         (Part::Large, _) => large_stat(id, heap, key),
         (Part::Sum, Key::ResidentBytes) => Some(
             large_stat(id, heap, key)? + heap.resident_units.load(Ordering::Relaxed) * UNIT_BYTES,
         ),
-        (Part::Sum, _) => Some(large_stat(id, heap, key)? + Class::all().map(of_pool).sum::<u64>()),
+        (Part::Sum, _) => Some(large_stat(id, heap, key)? + (0..SIZES).map(of_pool).sum::<u64>()),
     }
 }
 
-/// Allocations and frees so far.
-pub fn objects(heap: &'static Heap, class: Class) -> (u64, u64) {
-    let bins = || heap.caches.iter().map(|cache| &cache.bins[class.index()]);
-    let tallies = || heap.pools_of(class).map(|pool| &pool.tally);
+fn size_index(index: u32) -> Option<usize> {
+    Some(index as usize).filter(|&index| index < SIZES)
+}
+
+/// What users see as one pool is all those of a slot size: twins and shards together.
+#[inline]
+fn tallies(heap: &'static Heap, size: usize) -> impl Iterator<Item = &'static Tally> {
+    Class::of_one_size(size)
+        .flat_map(|class| heap.pools_of(class))
+        .map(|pool| &pool.tally)
+}
+
+/// Allocations and frees so far, of the slot size at this index.
+pub fn objects(heap: &'static Heap, size: usize) -> (u64, u64) {
+    let bins = || {
+        Class::of_one_size(size).flat_map(|class| {
+            heap.caches
+                .iter()
+                .map(move |cache| &cache.bins[class.index()])
+        })
+    };
+    let tallies = || tallies(heap, size);
     let frees = bins().map(|bin| bin.frees()).sum::<u64>()
         + tallies()
             .map(|tally| tally.frees.load(Ordering::Acquire))
@@ -59,22 +77,25 @@ pub fn objects(heap: &'static Heap, class: Class) -> (u64, u64) {
     (allocations.max(frees), frees)
 }
 
-fn pool_stats(heap: &'static Heap, class: Class) -> Stats {
-    let objects = objects(heap, class);
-    Stats::from_fn(|key| Some(pool_stat(heap, class, key, || objects)))
+fn pool_stats(heap: &'static Heap, size: usize) -> Stats {
+    let objects = objects(heap, size);
+    Stats::from_fn(|key| Some(pool_stat(heap, size, key, || objects)))
 }
 
 #[inline(always)]
-fn pool_stat(heap: &'static Heap, class: Class, key: Key, objects: impl Fn() -> (u64, u64)) -> u64 {
-    let shape = class.shape();
+fn pool_stat(heap: &'static Heap, size: usize, key: Key, objects: impl Fn() -> (u64, u64)) -> u64 {
+    let shape = Class::of_one_size(size)
+        .next()
+        .expect("a size has a class")
+        .shape();
     let (slot_size, slots, units) = (
         u64::from(shape.slot_size),
         u64::from(shape.slots),
         u64::from(shape.units),
     );
     let sum = |counter: fn(&Tally) -> &Counter| {
-        heap.pools_of(class)
-            .map(|pool| counter(&pool.tally).get())
+        tallies(heap, size)
+            .map(|tally| counter(tally).get())
             .sum::<u64>()
     };
     let tomb_pages = || sum(|tally| &tally.tomb_pages);

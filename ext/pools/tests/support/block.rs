@@ -30,7 +30,10 @@ impl Block {
     }
 
     pub fn allocate_zeroed(heap: HeapId, size: usize, align: usize) -> Option<Self> {
-        let start = pools::allocate_zeroed(heap, size, align)?;
+        let quick = (align <= MIN_ALIGN).then(|| pools::try_allocate_zeroed(heap, size));
+        let start = quick
+            .flatten()
+            .or_else(|| pools::allocate_zeroed(heap, size, align))?;
         let block = Self::adopt(start, heap, size, align);
         let is_zeros = |piece: &[u8]| piece == &[0; 4096][..piece.len()];
         assert!(

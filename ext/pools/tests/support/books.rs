@@ -3,7 +3,7 @@
 use std::ffi::CStr;
 
 use rockpool_pools::{self as pools, HeapId, Key, Part, PoolCensus};
-use rockpool_pools::{CLASSES, MALLOC_HEAP, SLOT_SIZES};
+use rockpool_pools::{MALLOC_HEAP, SIZES, SLOT_SIZES};
 
 pub type Verdict = Result<(), String>;
 
@@ -22,7 +22,7 @@ macro_rules! ensure {
 
 /// Each pool, then the large blocks: the order of a census.
 pub fn parts() -> impl Iterator<Item = Part> {
-    (0..CLASSES as u32).map(Part::Pool).chain([Part::Large])
+    (0..SIZES as u32).map(Part::Pool).chain([Part::Large])
 }
 
 /// Which of [`parts`] a block of this usable size is counted in, unless it was aligned past a unit.
@@ -41,14 +41,14 @@ pub fn open_heaps() -> Vec<HeapId> {
 }
 
 pub struct Census {
-    pub pools: [PoolCensus; CLASSES + 1],
+    pub pools: [PoolCensus; SIZES + 1],
     /// According to the kernel.
     pub resident_bytes: u64,
 }
 
 /// Walks and verifies every record, which must succeed whatever other threads are doing.
 pub fn census() -> Census {
-    let mut found = [PoolCensus::default(); CLASSES + 1];
+    let mut found = [PoolCensus::default(); SIZES + 1];
     let mut resident_bytes = 0;
     for index in 0..pools::chunk_count() {
         let Some(chunk) = pools::census_chunk(index, true, &mut found) else {

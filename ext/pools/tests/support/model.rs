@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Mutex;
 
-use rockpool_pools::{self as pools, HeapId, Key, Part, CLASSES, MALLOC_HEAP, MIN_ALIGN};
+use rockpool_pools::{self as pools, HeapId, Key, Part, MALLOC_HEAP, MIN_ALIGN, SIZES};
 
 use super::block::Block;
 use super::books::{self, Verdict};
@@ -33,7 +33,7 @@ impl Size {
         match self {
             Self::Tiny(bytes) => bytes.into(),
             Self::Small(bytes) => usize::from(bytes) % 20_000,
-            Self::Edge(pool, beside) => (pools::SLOT_SIZES[usize::from(pool) % CLASSES] as usize)
+            Self::Edge(pool, beside) => (pools::SLOT_SIZES[usize::from(pool) % SIZES] as usize)
                 .saturating_add_signed((beside % 2).into()),
             Self::Large(number) => 16_000 + usize::from(number).pow(3) / 50_000_000,
             Self::Huge(beside) => {
@@ -261,7 +261,7 @@ impl Model {
                 "{counted:?}"
             );
             let part = if align > 4096 {
-                CLASSES
+                SIZES
             } else {
                 books::part_index(block.size)
             };
@@ -339,7 +339,7 @@ impl Model {
 
     fn compare_counters(&self) -> Verdict {
         for heap in books::open_heaps() {
-            let mut live = [(0, 0); CLASSES + 1];
+            let mut live = [(0, 0); SIZES + 1];
             for (block, part) in self.blocks.iter().filter(|(block, _)| block.heap == heap) {
                 live[*part] = (live[*part].0 + 1, live[*part].1 + block.size as u64);
             }
