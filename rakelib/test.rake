@@ -28,8 +28,6 @@ namespace :test do
     # The extension's tests start a Ruby of their own, and so link to it.
     env = CARGO_BUILD.environment.merge("LD_LIBRARY_PATH" => RbConfig::CONFIG["libdir"])
     sh env, *%w[cargo test --workspace --release]
-    next unless File.read("ext/pools/Cargo.toml").match?(/^checking\b/)
-
     sh env, *%w[cargo test --package rockpool-pools --profile checking --features checking]
   end
 end

@@ -5,7 +5,7 @@ require "timeout"
 require_relative "parcel"
 
 module Soak
-  # Each public method is one turn of something that the soak does over and over, on a thread of its own.
+  # Each public method but the last two is one turn of something that the soak repeats, on a thread of its own.
   class Activities
     def initialize
       random = Random.new(0)
@@ -84,6 +84,8 @@ module Soak
       Rockpool.profile
       sleep 0.5
     end
+
+    def shelved_bytes = @shelf.sum { _1.text.bytesize }
 
     def finish = @shelf.each(&:check) && Rockpool.verify
 

@@ -15,11 +15,12 @@ module Soak
     # A longer tick was spent stopped, as by Ctrl-Z, and does not count.
     LONGEST_TICK = 1.0
     PATIENCE = 180
-    # The last quarter's median memory over the third's.
+    # The last quarter's median memory at rest over the third's.
     MOST_GROWTH = 1.05
 
-    def initialize(seconds:, env:, log: $stdout)
+    def initialize(seconds:, env:, rests: 60, log: $stdout)
       @seconds = seconds
+      @rests = rests
       @env = env
       @log = log
       @elapsed = 0
@@ -33,7 +34,7 @@ module Soak
       Dir.mktmpdir do |folder|
         env = { "ROCKPOOL_PUBLISHING_DIR" => folder, "ROCKPOOL_DECAY" => "200ms", **@env }
         Open3.popen2e(env, RbConfig.ruby, "-I#{ROOT}/lib", "#{__dir__}/worker.rb") do |input, output, worker|
-          supervise(input, output, worker)
+          supervise(input, output)
           finish(input, output, worker)
         ensure
           Process.kill(:KILL, worker.pid) if worker.alive?
@@ -43,23 +44,29 @@ module Soak
     end
 
     def check_memory
-      quarters = @memory.group_by { |time, _| (time * 4 / @seconds).floor }.values.first(4)
-      medians = quarters.map { |samples| samples.map(&:last).sort[samples.size / 2] }
-      @log.puts "Median MiB in each quarter: #{medians.map { _1.round(1) }.join(", ")}"
+      medians = @memory.each_slice(@rests / 4).map { |readings| readings.sort[readings.size / 2] }
+      @log.puts "Median MiB at rest in each quarter: #{medians.map { _1.round(1) }.join(", ")}"
       raise Failure, "memory grew in the second half" if medians[3] > medians[2] * MOST_GROWTH
     end
 
     private
 
-    def supervise(input, output, worker)
-      while @elapsed < @seconds || @turns.empty? || @turns.value?(0)
-        input.puts
-        tick until output.wait_readable(0)
-        note(output.gets, output)
-        @memory << [@elapsed, File.read("/proc/#{worker.pid}/status")[/RssAnon:\s*(\d+)/, 1].to_i / 1024.0]
-        report if (@memory.size % 100).zero?
+    def supervise(input, output)
+      @rests.times do
+        due = @elapsed + @seconds.fdiv(@rests)
+        ask(input, output, "turns") while @elapsed < due || @turns.empty? || @turns.value?(0)
+        @memory << ask(input, output, "rest").fetch("resting")
+        report
       end
-      report
+    end
+
+    def ask(input, output, order)
+      input.puts(order)
+      tick until output.wait_readable(0)
+      line = output.gets
+      raise Failure, "the worker ended or spoke:\n#{line}#{last_words(output)}" unless line&.start_with?("{")
+
+      JSON.parse(line).tap { note_progress(_1.fetch("turns")) }
     end
 
     def finish(input, output, worker)
@@ -69,10 +76,7 @@ module Soak
       raise Failure, "#{worker.value}\n#{said}" unless said.empty? && worker.value.success?
     end
 
-    def note(line, output)
-      raise Failure, "the worker ended or spoke:\n#{line}#{last_words(output)}" unless line&.start_with?("{")
-
-      turns = JSON.parse(line)
+    def note_progress(turns)
       turns.each { |name, count| @progress[name] = @elapsed if count != @turns[name] }
       @progress["the worker"] = @elapsed
       @turns = turns
@@ -93,7 +97,8 @@ module Soak
     end
 
     def report
-      @log.puts "#{@elapsed.round} s, #{@memory.last.last.round} MiB, #{@turns.map { _1.reverse.join(" ") }.join(", ")}"
+      turns = @turns.map { _1.reverse.join(" ") }.join(", ")
+      @log.puts "#{@elapsed.round} s, #{@memory.last.round(1)} MiB at rest, #{turns}"
       @log.flush
     end
   end
