@@ -4,6 +4,7 @@ require_relative "support"
 require_relative "allocators/suite"
 require_relative "allocators/native"
 require_relative "allocators/traces"
+require_relative "allocators/class_fit"
 require_relative "allocators/chart"
 require_relative "allocators/manual"
 Dir["#{__dir__}/allocators/suites/*.rb"].each { |file| require file }

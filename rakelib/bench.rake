@@ -36,6 +36,9 @@ namespace :bench do
   desc "Print the sizes that a trace asks for (TRACE=redmine)"
   task(:histogram) { benchmark.call { puts Bench::Traces.histogram(ENV.fetch("TRACE", "redmine").strip.downcase) } }
 
+  desc "Fit more size classes to some traces, and judge them on the others"
+  task(classes: :compile) { benchmark.call { puts Bench::ClassFit.report } }
+
   desc "Write the latest results of `rake bench` into docs/"
   task(:publish) { benchmark.call { Bench::Manual.publish(Bench::Allocators.results.rows) } }
 end

@@ -23,6 +23,9 @@ module Bench
 
       def histogram(name) = Bench.run(Native.program, "histogram", path(name))
 
+      # How many blocks of each size are live at the trace's peak.
+      def peak(name) = JSON.parse(Bench.run(Native.program, "peak", path(name))).transform_keys(&:to_i)
+
       # Yields an allocator that records, and a lambda that saves the trace so far at +path+.
       def recording(path)
         live = "#{path}.live"

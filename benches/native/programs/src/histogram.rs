@@ -32,12 +32,11 @@ pub fn print(recording: &Recording) -> Result<()> {
             sizes.entry(event.size()).or_default().calls += 1;
         }
     }
-    let peak = recording.live_after(recording.live_after(usize::MAX).peak_events);
-    for size in peak.sizes.iter().flatten().map(|&size| size as usize) {
+    for (size, count) in recording.counts_at_peak() {
         let tally = sizes.entry(size).or_default();
-        tally.live_blocks += 1;
-        tally.live_bytes += size;
+        (tally.live_blocks, tally.live_bytes) = (count, count * size);
     }
+    let peak_bytes: usize = sizes.values().map(|tally| tally.live_bytes).sum();
     let mut ranges = BTreeMap::<usize, Tally>::new();
     for (&size, tally) in &sizes {
         let range = ranges.entry(range_end(size)).or_default();
@@ -50,7 +49,7 @@ pub fn print(recording: &Recording) -> Result<()> {
     for (call, count) in calls.values() {
         write!(out, "{call:?} {count}, ")?;
     }
-    writeln!(out, "peak {:.1} MiB", peak.bytes as f64 / MIB)?;
+    writeln!(out, "peak {:.1} MiB", peak_bytes as f64 / MIB)?;
     let all_calls: usize = sizes.values().map(|tally| tally.calls).sum();
     for (heading, tallies, least) in [
         ("up to", &ranges, 0.0),
@@ -70,7 +69,7 @@ pub fn print(recording: &Recording) -> Result<()> {
         ) in tallies
         {
             let of_calls = 100.0 * *calls as f64 / all_calls as f64;
-            let of_bytes = 100.0 * *live_bytes as f64 / peak.bytes as f64;
+            let of_bytes = 100.0 * *live_bytes as f64 / peak_bytes as f64;
             if of_calls.max(of_bytes) >= least {
                 let kibibytes = live_bytes >> 10;
                 writeln!(out, "{size:9} {calls:9} {of_calls:8.2} {live_blocks:12} {kibibytes:9} {of_bytes:7.2}")?;

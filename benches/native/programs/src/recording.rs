@@ -2,6 +2,7 @@
 
 use crate::Result;
 use memmap2::{Mmap, MmapOptions};
+use std::collections::BTreeMap;
 use std::fs::File;
 use trace::{Call, Event, HEADER_WORDS, MAGIC};
 
@@ -59,6 +60,16 @@ impl Recording {
             }
         }
         live
+    }
+
+    /// How many blocks of each size are live when the most bytes are.
+    pub fn counts_at_peak(&self) -> BTreeMap<usize, usize> {
+        let peak = self.live_after(self.live_after(usize::MAX).peak_events);
+        let mut counts = BTreeMap::new();
+        for &size in peak.sizes.iter().flatten() {
+            *counts.entry(size as usize).or_default() += 1;
+        }
+        counts
     }
 
     fn file_words(&self) -> &[u64] {
