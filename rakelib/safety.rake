@@ -52,13 +52,16 @@ namespace :test do
     ruby "-Itest", "test/safety/aarch64.rb", "target/cross/#{AARCH64}/malloc/librockpool_malloc.so"
   end
 
-  desc "Type-check the allocator and its C interface for macOS and for musl, as on Alpine. Needs micromamba"
+  desc "Type-check the allocator and the extension for macOS and for musl, as on Alpine. Needs micromamba"
   task :targets do
-    # The extension is left out: rb-sys makes bindings only from the headers of a Ruby for the same system.
-    check = %w[bin/cross-cargo check --package rockpool-pools --package rockpool-abi --target-dir target/cross]
-    sh(*check, "--target", "aarch64-apple-darwin")
+    # Ruby's bindings come from this machine's headers, which is enough to check our code but not to build it.
+    env = { "BINDGEN_EXTRA_CLANG_ARGS" => "--target=#{RbConfig::CONFIG["host"]}",
+            "RUSTFLAGS" => "-D warnings -C target-feature=-crt-static" }
+    check = %w[bin/cross-cargo check --package rockpool --target-dir target/cross --target]
+    sh({ **env, "RBCONFIG_target_os" => "darwin" }, *check, "aarch64-apple-darwin")
     # conda-forge has no standard library for musl, so it is checked from source.
-    sh({ "RUSTC_BOOTSTRAP" => "1" }, *check, "--target", "x86_64-unknown-linux-musl", "-Zbuild-std")
+    sh({ **env, "RBCONFIG_target_os" => "linux-musl", "RUSTC_BOOTSTRAP" => "1" },
+       *check, "x86_64-unknown-linux-musl", "-Zbuild-std")
   end
 end
 

@@ -1,5 +1,8 @@
 //! The Ruby extension. Native code collects; `lib/rockpool` formats.
 
+// Only glibc has the sampler, and so a use for all that serves it.
+#![cfg_attr(not(target_env = "gnu"), allow(unused))]
+
 mod allocator;
 mod census;
 mod gvl;

@@ -17,6 +17,7 @@ pub use system::{cpu, fence_all_threads, populate, shared_bytes, wait, wake};
 
 /// The calls that can fail.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(not(target_os = "linux"), allow(dead_code))]
 pub enum Call {
     Map,
     Unmap,
