@@ -1,4 +1,7 @@
 //! The `ROCKPOOL_*` variables that the allocator reads. A bad one is named, and left at its default.
+//!
+//! They are read before there is a Ruby. `test/safety/settings_test.rb` keeps their spellings in step
+//! with those of the gem's other settings.
 
 use crate::field::Field;
 use crate::os;
@@ -24,9 +27,13 @@ pub fn configure(variable: &[u8]) {
         return;
     };
     let (name, value) = (&variable[..equals], variable[equals + 1..].trim_ascii());
-    let text = core::str::from_utf8(value).unwrap_or("?");
+    // Some ways to set a variable, such as Docker's env files, keep the quotes.
+    let text = core::str::from_utf8(value)
+        .unwrap_or("?")
+        .trim_matches(['"', '\''])
+        .trim();
     let outcome = match name {
-        _ if value.is_empty() => Ok(()),
+        _ if text.is_empty() => Ok(()),
         b"ROCKPOOL_DECAY" => duration(text).map(|decay| DECAY.set(decay)),
         b"ROCKPOOL_BACKGROUND_THREAD" => switch(text).map(|is_on| BACKGROUND_THREAD.set(is_on)),
         _ => Ok(()),
@@ -44,18 +51,21 @@ fn is_one_of(text: &str, words: &[&str]) -> bool {
 }
 
 fn switch(text: &str) -> Result<bool, &'static str> {
-    let is_on = is_one_of(text, &["on", "true", "yes", "1"]);
-    (is_on || is_one_of(text, &["off", "false", "no", "0"]))
+    let is_on = is_one_of(text, &["on", "true", "yes", "1", "t", "y", "enabled"]);
+    (is_on || is_one_of(text, &["off", "false", "no", "0", "f", "n", "disabled"]))
         .then_some(is_on)
         .ok_or("on or off")
 }
 
 fn duration(text: &str) -> Result<u64, &'static str> {
     const UNITS: [(&[&str], u64); 4] = [
-        (&["ms", "msec", "millisecond", "milliseconds"], MILLISECOND),
+        (
+            &["ms", "msec", "msecs", "millisecond", "milliseconds"],
+            MILLISECOND,
+        ),
         (&["s", "sec", "secs", "second", "seconds"], SECOND),
         (&["m", "min", "mins", "minute", "minutes"], 60 * SECOND),
-        (&["h", "hr", "hour", "hours"], 3600 * SECOND),
+        (&["h", "hr", "hrs", "hour", "hours"], 3600 * SECOND),
     ];
     const EXPECTED: &str = "a number and a unit, such as 500ms or 2s";
     let (number, unit) = text.split_at(text.find(char::is_alphabetic).ok_or(EXPECTED)?);
