@@ -14,6 +14,10 @@ class SafetyForkTest < Minitest::Test
     assert_case "fork", "descendants_return_memory", env: HASTY
   end
 
+  def test_a_child_gets_a_thread_once_it_has_a_use_for_one
+    assert_case "fork", "a_child_gets_a_thread_once_it_has_a_use_for_one"
+  end
+
   def test_a_line_of_daemons_does_not_grow
     assert_case "fork", "generations_do_not_grow", env: HASTY
   end

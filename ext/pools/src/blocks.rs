@@ -194,7 +194,7 @@ fn allocate_fresh(heap: HeapId, size: usize, align: usize, purpose: Purpose) -> 
     if let Some(thread) = thread {
         count(thread, fresh.0, size);
     }
-    purger::after_allocating();
+    purger::after_allocating(size);
     Some(fresh)
 }
 

@@ -11,7 +11,7 @@ use crate::field::Field;
 use crate::sync::{AtomicU32, AtomicU64, AtomicU8, AtomicUsize, Ordering};
 use crate::thread::{self, THREADS};
 use crate::window::UNIT;
-use crate::{lock, os, purge, runs, settings, space};
+use crate::{lock, os, purge, runs, settings, space, stats};
 
 /// Shells and other small programs that inherit the preload stay single-threaded.
 pub const CHUNKS_WORTH_A_THREAD: u32 = 2;
@@ -30,6 +30,8 @@ const ASLEEP: u32 = 2;
 static SIGNAL: AtomicU32 = AtomicU32::new(QUIET);
 
 static FREED_IN_A_ROW: AtomicUsize = AtomicUsize::new(0);
+/// What a forked child may still allocate and free before it gets a thread.
+static GRACE_BYTES: AtomicUsize = AtomicUsize::new(0);
 static WAKEUPS: AtomicU64 = AtomicU64::new(0);
 
 pub fn wakeups() -> u64 {
@@ -45,14 +47,25 @@ pub fn notice_work() {
 
 /// The caller holds no lock and is inside no cache.
 #[inline]
-pub fn after_allocating() {
+pub fn after_allocating(bytes: usize) {
     notice_work();
     if STATE.get() != RUNNING {
         FREED_IN_A_ROW.set(0);
-        if STATE.get() == ABSENT && space::mapped_chunks() >= CHUNKS_WORTH_A_THREAD {
+        // A small block that comes this way has refilled a cache.
+        let has_grace = spend_grace(bytes.max(UNIT));
+        if !has_grace && STATE.get() == ABSENT && space::mapped_chunks() >= CHUNKS_WORTH_A_THREAD {
             start();
         }
     }
+}
+
+/// Answers whether any is left.
+fn spend_grace(bytes: usize) -> bool {
+    GRACE_BYTES
+        .fetch_update(Ordering::Relaxed, Ordering::Relaxed, |left| {
+            (left > 0).then(|| left.saturating_sub(bytes))
+        })
+        .is_ok_and(|before| before > bytes)
 }
 
 /// The caller holds no lock and is inside no cache.
@@ -66,6 +79,7 @@ pub fn after_freeing(bytes: usize) {
 
 #[cold]
 fn stand_in(bytes: usize) {
+    spend_grace(bytes);
     // Trims grow rarer as the heap grows, so that they cost the same for each byte freed.
     let threshold =
         BYTES_WORTH_A_TRIM.max(space::mapped_chunks() as usize * (crate::CHUNK_BYTES / 16));
@@ -89,10 +103,12 @@ fn start() {
     }
 }
 
-/// A child that inherits much empty memory may never allocate, so it starts its thread at once.
+/// A child that does little stays single-threaded, while it could hold too little to be worth a trim.
+/// One that inherits much empty memory may never allocate, so it starts its thread at once.
 pub fn after_fork_in_child() {
     STATE.set(ABSENT);
     SIGNAL.set(NEWS);
+    GRACE_BYTES.set(BYTES_WORTH_A_TRIM.saturating_sub(stats::slack_bytes() as usize));
     if runs::warm_units() as usize * UNIT >= BYTES_WORTH_A_TRIM {
         start();
     }

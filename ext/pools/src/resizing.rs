@@ -63,7 +63,7 @@ fn resize_in_place(old: Block, block: NonNull<u8>, size: usize) -> Option<NonNul
     if let Some(thread) = thread::for_allocating() {
         blocks::count(thread, block.as_ptr() as usize, size);
     }
-    purger::after_allocating();
+    purger::after_allocating(size);
     purger::after_freeing((entry.units as usize * UNIT).saturating_sub(bytes));
     Some(block)
 }

@@ -173,6 +173,16 @@ fn large_stat(id: HeapId, heap: &Heap, key: Key) -> Option<u64> {
     })
 }
 
+/// Resident memory that holds no block: empty runs, and the free slots of all heaps.
+pub fn slack_bytes() -> u64 {
+    let of_pool = |heap, size| {
+        let figure = |key| pool_stat(heap, size, key, || objects(heap, size));
+        figure(Key::ResidentBytes).saturating_sub(figure(Key::LiveBytes))
+    };
+    let in_pools = heap::each().flat_map(|heap| (0..SIZES).map(move |size| of_pool(heap, size)));
+    TALLIES[1].units.get() * UNIT_BYTES + in_pools.sum::<u64>()
+}
+
 /// Figures of the allocator as a whole.
 pub fn totals() -> Totals {
     let mapped_bytes = u64::from(space::mapped_chunks()) * CHUNK_BYTES as u64;

@@ -97,4 +97,29 @@ static void generations_do_not_grow(void) {
   FALLS_TO(resident(), first * 5 / 4);
 }
 
-CASES(CASE(beside_busy_threads), CASE(descendants_return_memory), CASE(generations_do_not_grow))
+static void do_little_then_much(void) {
+  unsigned seed = 1;
+  churn(&seed, 200);
+  AT_MOST(thread_count(), 1);
+  drop_heap(make_heap(16 * MIB, seed));
+  CHECK(thread_count() == 2);
+}
+
+static void allocate_once_and_idle(void) {
+  drop(make(100));
+  FALLS_TO(resident(), 24 * MIB);
+}
+
+static void a_child_gets_a_thread_once_it_has_a_use_for_one(void) {
+  make_heap(8 * MIB, 1);
+  in_child(do_little_then_much);
+  /* One block stays in each page, so that the rest is holes and not empty runs. */
+  struct heap heap = heap_for(48 * 256);
+  while (heap.count < 48 * 256) heap.blocks[heap.count++] = make(4 * KIB);
+  for (size_t i = 0; i < heap.count; i++)
+    if (i % 8) drop(heap.blocks[i]);
+  in_child(allocate_once_and_idle);
+}
+
+CASES(CASE(beside_busy_threads), CASE(descendants_return_memory), CASE(generations_do_not_grow),
+      CASE(a_child_gets_a_thread_once_it_has_a_use_for_one))
