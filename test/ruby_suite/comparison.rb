@@ -3,6 +3,7 @@
 require "fileutils"
 require "tmpdir"
 require_relative "../../lib/rockpool/preload"
+require_relative "extensions"
 
 # Runs Ruby's own tests and specs without and with Rockpool, and finds those whose outcomes differ.
 class RubySuiteComparison
@@ -13,7 +14,9 @@ class RubySuiteComparison
   LOGS = "#{ROOT}/tmp/ruby_suite/#{VERSION}".freeze
   PROCESS = "(the process)"
   # These look up names, or talk to other hosts or to the system's log.
-  LEFT_OUT = %w[drb ipaddr net resolv rubygems socket syslog].map { "spec/ruby/library/#{_1}/" }.freeze
+  NETWORKED = %w[drb ipaddr net resolv rubygems socket syslog].map { "spec/ruby/library/#{_1}/" }.freeze
+  # As root, the last one cuts its process off from the file of outcomes.
+  LEFT_OUT = [*NETWORKED, "spec/ruby/core/dir/chroot_spec.rb/"].freeze
 
   # +differences+ is { test => [outcome without, outcome with] }.
   Result = Struct.new(:path, :outcomes, :differences)
@@ -25,6 +28,7 @@ class RubySuiteComparison
     suite = SUITES.fetch(VERSION) { abort "Debian has the tests of Ruby #{SUITES.keys.join(" and ")} only" }
     @source = IO.popen(["#{ROOT}/bin/debian-source", "ruby#{VERSION}", suite], &:read).chomp
     abort "Ruby's sources could not be downloaded" unless Process.last_status.success?
+    @extensions = RubySuiteExtensions.build(@source, "#{LOGS}/extensions")
   end
 
   def paths(pattern)
@@ -67,7 +71,8 @@ class RubySuiteComparison
     FileUtils.mkdir_p(File.dirname(log))
     Dir.mktmpdir do |folder|
       FileUtils.touch(record = "#{folder}/outcomes")
-      env = { "LD_PRELOAD" => nil, "OUTCOMES" => record, "SPEC_TEMP_DIR" => "#{folder}/specs", **env }
+      env = { "LD_PRELOAD" => nil, "RUBYLIB" => @extensions, "OUTCOMES" => record,
+              "SPEC_TEMP_DIR" => "#{folder}/specs", **env }
       ending = run(env, [RbConfig.ruby, *options, *runner(path)], log)
       read_outcomes(record).merge(PROCESS => ending)
     end
