@@ -19,7 +19,8 @@ namespace :test do
   task ruby_suite: :compile do
     require_relative "../test/ruby_suite/comparison"
     comparison = RubySuiteComparison.new(timeout: Integer(ENV.fetch("TIMEOUT", 600)), quick: ENV.key?("QUICK"))
-    paths = Queue.new(ENV.fetch("FILES", "test/ruby/test_gc.rb").split.flat_map { comparison.paths(_1) }).close
+    patterns = ENV.fetch("FILES", "test/ruby/test_gc.rb").split
+    paths = Queue.new(patterns.flat_map { comparison.paths(_1) }.uniq).close
     abort "FILES matches nothing in Ruby's sources" if paths.empty?
 
     workers = Array.new(Integer(ENV.fetch("JOBS", 1))) { Thread.new { compare_queued(comparison, paths) } }
