@@ -15,6 +15,7 @@ class SafetySoakTest < Minitest::Test
   def test_a_leak_fails_the_check_for_level_memory
     env = preload_env(true).merge("RUBYOPT" => "-r#{__dir__}/soak/leak.rb")
     soak = Soak::Supervisor.new(seconds: 1, env:, rests: 4, log: StringIO.new).tap(&:run)
-    assert_match(/memory grew/, assert_raises(Soak::Supervisor::Failure) { soak.check_memory }.message)
+    failure = assert_raises(Soak::Supervisor::Failure) { soak.check_memory }
+    assert_match(/memory grew.*MiB and live blocks/, failure.message)
   end
 end

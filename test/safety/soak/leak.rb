@@ -4,7 +4,7 @@
 Thread.new do
   kept = []
   loop do
-    kept << ("x" * (30 << 20))
+    kept << Array.new(30_000) { "x" * 1024 }
     sleep 1
   end
 end

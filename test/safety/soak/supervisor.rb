@@ -44,9 +44,12 @@ module Soak
     end
 
     def check_memory
-      medians = @memory.each_slice(@rests / 4).map { |readings| readings.sort[readings.size / 2] }
-      @log.puts "Median MiB at rest in each quarter: #{medians.map { _1.round(1) }.join(", ")}"
-      raise Failure, "memory grew in the second half" if medians[3] > medians[2] * MOST_GROWTH
+      grown = @memory.first.keys.select do |unit|
+        medians = @memory.map { _1[unit] }.each_slice(@rests / 4).map { _1.sort[_1.size / 2] }
+        @log.puts "Median #{unit} at rest in each quarter: #{medians.join(", ")}"
+        medians[3] > medians[2] * MOST_GROWTH
+      end
+      raise Failure, "memory grew in the second half, in #{grown.join(" and ")}" if grown.any?
     end
 
     private
@@ -97,8 +100,8 @@ module Soak
     end
 
     def report
-      turns = @turns.map { _1.reverse.join(" ") }.join(", ")
-      @log.puts "#{@elapsed.round} s, #{@memory.last.round(1)} MiB at rest, #{turns}"
+      figures = [*@memory.last, *@turns].map { _1.reverse.join(" ") }
+      @log.puts "#{@elapsed.round} s, #{figures.join(", ")}"
       @log.flush
     end
   end

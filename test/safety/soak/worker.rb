@@ -34,7 +34,8 @@ rest = lambda do
   GC.start
   sleep 1
   resident = File.read("/proc/self/status")[/RssAnon:\s*(\d+)/, 1].to_i * 1024
-  (resident - activities.shelved_bytes).fdiv(1 << 20)
+  { "MiB" => (resident - activities.shelved_bytes).fdiv(1 << 20).round(1),
+    "live blocks" => GC.stat_heap(:malloc, :heap_live_slots) }
 ensure
   state = :running
   threads.each { resumed.push(true) }
