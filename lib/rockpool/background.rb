@@ -36,7 +36,7 @@ module Rockpool
     end
 
     @tasks = [].freeze
-    @lock = Mutex.new
+    @lock = Lock.new
     @thread = nil
     @bell = nil
 

@@ -46,6 +46,7 @@ module Rockpool
 end
 
 require_relative "log"
+require_relative "lock"
 require_relative "subscribers"
 require_relative "background"
 require_relative "usage"

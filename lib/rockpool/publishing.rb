@@ -11,7 +11,7 @@ module Rockpool
     UNNAMED = "(unnamed)"
     RETRY_SECONDS = 60
 
-    @lock = Mutex.new
+    @lock = Lock.new
     @publisher = nil
     @retry_at = 0
 

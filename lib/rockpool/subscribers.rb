@@ -4,7 +4,7 @@ module Rockpool
   # Those who hear of each finished request and job. The list is replaced, never changed, so reading takes no lock.
   module Subscribers
     @all = [].freeze
-    @lock = Mutex.new
+    @lock = Lock.new
 
     class << self
       def add(subscriber)

@@ -21,6 +21,18 @@ class PublishingTest < Minitest::Test
     assert_equal({ kind: "job", name: "(unnamed)", calls: 1 }, unknown.to_h)
   end
 
+  def test_first_requests_go_on_when_one_that_waits_beside_them_is_killed
+    assert_equal "finished\n", assert_success(run_process(<<~RUBY))
+      gate, requests = Queue.new, []
+      Rockpool::App.singleton_class.prepend(Module.new { define_method(:current) { gate.pop; super() } })
+      stopped = ->(thread) { Thread.pass until thread.stop?; thread }
+      stopped.(Thread.new { Rockpool::Publishing.start; requests.first.kill })
+      2.times { requests << stopped.(Thread.new { Rockpool.track(:request, "A#a") {} }) }
+      gate.close
+      puts "finished" if requests.last.join(5)
+    RUBY
+  end
+
   def test_readings_are_whole_and_never_fall_while_writers_are_killed
     code = <<~RUBY
       finish("A#a")
