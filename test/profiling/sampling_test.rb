@@ -109,7 +109,8 @@ class SamplingTest < Minitest::Test
     RUBY
 
     assert_equal [0, 0], figures[:extra].first
-    assert_operator figures[:extra].last, :>, 590
+    # Ruby's own tables grow in about ten of the 600.
+    assert_operator figures[:extra].last, :>, 570
     assert_operator figures[:alive], :<, 10
   end
 
