@@ -19,7 +19,7 @@ namespace :test do
 
   desc "Fuzz the allocator against its model for MINUTES (10), on pages of PAGE_KIB (4). Needs cargo-fuzz"
   task :fuzz do
-    system("cargo fuzz --version", %i[out err] => File::NULL) or abort "Run `cargo install cargo-fuzz` first"
+    system("cargo fuzz --version", %i[out err] => File::NULL) or abort "Run `cargo install --locked cargo-fuzz` first"
     mkdir_p %w[tmp/fuzz/corpus tmp/fuzz/faults]
     # Only a sanitizer would need a nightly toolchain, and none can see inside the pools.
     sh(*%w[cargo fuzz run --fuzz-dir test/safety/fuzz --target-dir target/fuzz --sanitizer none],

@@ -3,7 +3,7 @@
 module Bench
   class StallSuite < Suite
     TITLE = "Allocation while memory goes back to the OS"
-    ROUNDS = 1
+    ROUNDS = 3
     # MiB to return.
     CASES = { "4gib" => 4096 }.freeze
     FIGURES = {
