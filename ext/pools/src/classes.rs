@@ -59,12 +59,18 @@ impl Class {
         (size <= MAX_SLOT_SIZE).then(|| Self(CLASS_BY_SIZE[(size + MIN_ALIGN - 1) >> 4]))
     }
 
-    /// The class at this index of [`SLOT_SIZES`], and its twin if it has one.
-    #[inline]
-    pub fn of_one_size(index: usize) -> impl Iterator<Item = Self> + Clone {
-        (index..CLASSES)
-            .step_by(SIZES)
-            .map(|index| Self(index as u8))
+    /// The class at this index of [`SLOT_SIZES`].
+    #[inline(always)]
+    pub fn at(index: usize) -> Self {
+        assert!(index < SIZES);
+        Self(index as u8)
+    }
+
+    /// Adds up a figure of this class and, if it has one, of its twin.
+    #[inline(always)]
+    pub fn sum_with_twin(self, figure: impl Fn(Self) -> u64) -> u64 {
+        let twin = self.zeroed();
+        figure(self) + if twin == self { 0 } else { figure(twin) }
     }
 
     pub fn size_index(self) -> usize {

@@ -3,6 +3,7 @@
 //! Frees are read before allocations, and releases before makings, so that a difference can be
 //! too high while other threads work but never negative.
 
+use crate::bin::Bin;
 use crate::classes::{Class, SIZES};
 use crate::counter::Counter;
 use crate::figures::{HeapId, Key, Part, Stats, Totals, CHUNK_BYTES, MALLOC_HEAP};
@@ -49,31 +50,26 @@ fn size_index(index: u32) -> Option<usize> {
 }
 
 /// What users see as one pool is all those of a slot size: twins and shards together.
-#[inline]
-fn tallies(heap: &'static Heap, size: usize) -> impl Iterator<Item = &'static Tally> {
-    Class::of_one_size(size)
-        .flat_map(|class| heap.pools_of(class))
-        .map(|pool| &pool.tally)
+#[inline(always)]
+fn sum_tallies(heap: &'static Heap, size: usize, figure: impl Fn(&Tally) -> u64) -> u64 {
+    Class::at(size)
+        .sum_with_twin(|class| heap.pools_of(class).map(|pool| figure(&pool.tally)).sum())
 }
 
 /// Allocations and frees so far, of the slot size at this index.
 pub fn objects(heap: &'static Heap, size: usize) -> (u64, u64) {
-    let bins = || {
-        Class::of_one_size(size).flat_map(|class| {
-            heap.caches
-                .iter()
-                .map(move |cache| &cache.bins[class.index()])
-        })
+    let sum_bins = |figure: fn(&Bin) -> u64| {
+        heap.caches
+            .iter()
+            .map(|cache| Class::at(size).sum_with_twin(|class| figure(&cache.bins[class.index()])))
+            .sum::<u64>()
     };
-    let tallies = || tallies(heap, size);
-    let frees = bins().map(|bin| bin.frees()).sum::<u64>()
-        + tallies()
-            .map(|tally| tally.frees.load(Ordering::Acquire))
-            .sum::<u64>();
-    let allocations = bins().map(|bin| bin.allocations()).sum::<u64>()
-        + tallies()
-            .map(|tally| tally.allocations.load(Ordering::Acquire))
-            .sum::<u64>();
+    let frees =
+        sum_bins(Bin::frees) + sum_tallies(heap, size, |tally| tally.frees.load(Ordering::Acquire));
+    let allocations = sum_bins(Bin::allocations)
+        + sum_tallies(heap, size, |tally| {
+            tally.allocations.load(Ordering::Acquire)
+        });
     (allocations.max(frees), frees)
 }
 
@@ -84,20 +80,14 @@ fn pool_stats(heap: &'static Heap, size: usize) -> Stats {
 
 #[inline(always)]
 fn pool_stat(heap: &'static Heap, size: usize, key: Key, objects: impl Fn() -> (u64, u64)) -> u64 {
-    let shape = Class::of_one_size(size)
-        .next()
-        .expect("a size has a class")
-        .shape();
+    let shape = Class::at(size).shape();
     let (slot_size, slots, units) = (
         u64::from(shape.slot_size),
         u64::from(shape.slots),
         u64::from(shape.units),
     );
-    let sum = |counter: fn(&Tally) -> &Counter| {
-        tallies(heap, size)
-            .map(|tally| counter(tally).get())
-            .sum::<u64>()
-    };
+    let sum =
+        |counter: fn(&Tally) -> &Counter| sum_tallies(heap, size, |tally| counter(tally).get());
     let tomb_pages = || sum(|tally| &tally.tomb_pages);
     let eden_pages = || {
         let gone = sum(|tally| &tally.pages_released) + tomb_pages();
