@@ -59,11 +59,16 @@ impl Class {
         (size <= MAX_SLOT_SIZE).then(|| Self(CLASS_BY_SIZE[(size + MIN_ALIGN - 1) >> 4]))
     }
 
+    /// One class for each slot size: all but the twins.
+    #[inline(always)]
+    pub fn plain() -> impl Iterator<Item = Self> {
+        (0..SIZES as u8).map(Self)
+    }
+
     /// The class at this index of [`SLOT_SIZES`].
     #[inline(always)]
-    pub fn at(index: usize) -> Self {
-        assert!(index < SIZES);
-        Self(index as u8)
+    pub fn at(index: u32) -> Option<Self> {
+        (index < SIZES as u32).then_some(Self(index as u8))
     }
 
     /// Adds up a figure of this class and, if it has one, of its twin.

@@ -1,6 +1,6 @@
 //! Named heaps: opening, emptying and closing them.
 
-use crate::classes::{Class, SIZES};
+use crate::classes::Class;
 use crate::field::Field;
 use crate::figures::{HeapId, Key, Part};
 use crate::heap::{self, FIRST_NAMED_HEAP, HEAP_LIMIT};
@@ -106,8 +106,8 @@ pub unsafe fn clear(id: HeapId) {
             }
         }
     }
-    for class in Class::all().take(SIZES) {
-        let (allocations, frees) = stats::objects(heap, class.size_index());
+    for class in Class::plain() {
+        let (allocations, frees) = stats::objects(heap, class);
         if allocations != frees {
             heap::PoolId::new(id, 0, class)
                 .pool()

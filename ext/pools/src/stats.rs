@@ -4,7 +4,7 @@
 //! too high while other threads work but never negative.
 
 use crate::bin::Bin;
-use crate::classes::{Class, SIZES};
+use crate::classes::Class;
 use crate::counter::Counter;
 use crate::figures::{HeapId, Key, Part, Stats, Totals, CHUNK_BYTES, MALLOC_HEAP};
 use crate::heap::{self, Heap, RECORDS_HEAP};
@@ -21,11 +21,11 @@ const UNIT_BYTES: u64 = UNIT as u64;
 pub fn stats(id: HeapId, part: Part) -> Option<Stats> {
     let heap = heap::find(id)?;
     match part {
-        Part::Pool(index) => Some(pool_stats(heap, size_index(index)?)),
+        Part::Pool(index) => Some(pool_stats(heap, Class::at(index)?)),
         Part::Large => Some(Stats::from_fn(|key| large_stat(id, heap, key))),
         Part::Sum => {
             let mut sum = stats(id, Part::Large)?;
-            (0..SIZES).for_each(|size| sum.add(&pool_stats(heap, size)));
+            Class::plain().for_each(|class| sum.add(&pool_stats(heap, class)));
             Some(sum)
         }
     }
@@ -34,60 +34,57 @@ pub fn stats(id: HeapId, part: Part) -> Option<Stats> {
 /// One figure, reading only the counters that it needs.
 pub fn stat(id: HeapId, part: Part, key: Key) -> Option<u64> {
     let heap = heap::find(id)?;
-    let of_pool = |size| pool_stat(heap, size, key, || objects(heap, size));
+    let of_pool = |class| pool_stat(heap, class, key, || objects(heap, class));
     match (part, key) {
-        (Part::Pool(index), _) => Some(of_pool(size_index(index)?)),
+        (Part::Pool(index), _) => Some(of_pool(Class::at(index)?)),
         (Part::Large, _) => large_stat(id, heap, key),
         (Part::Sum, Key::ResidentBytes) => Some(
             large_stat(id, heap, key)? + heap.resident_units.load(Ordering::Relaxed) * UNIT_BYTES,
         ),
-        (Part::Sum, _) => Some(large_stat(id, heap, key)? + (0..SIZES).map(of_pool).sum::<u64>()),
+        (Part::Sum, _) => {
+            Some(large_stat(id, heap, key)? + Class::plain().map(of_pool).sum::<u64>())
+        }
     }
-}
-
-fn size_index(index: u32) -> Option<usize> {
-    Some(index as usize).filter(|&index| index < SIZES)
 }
 
 /// What users see as one pool is all those of a slot size: twins and shards together.
 #[inline(always)]
-fn sum_tallies(heap: &'static Heap, size: usize, figure: impl Fn(&Tally) -> u64) -> u64 {
-    Class::at(size)
-        .sum_with_twin(|class| heap.pools_of(class).map(|pool| figure(&pool.tally)).sum())
+fn sum_tallies(heap: &'static Heap, class: Class, figure: impl Fn(&Tally) -> u64) -> u64 {
+    class.sum_with_twin(|class| heap.pools_of(class).map(|pool| figure(&pool.tally)).sum())
 }
 
-/// Allocations and frees so far, of the slot size at this index.
-pub fn objects(heap: &'static Heap, size: usize) -> (u64, u64) {
+/// Allocations and frees so far, of a plain class and its twin.
+pub fn objects(heap: &'static Heap, class: Class) -> (u64, u64) {
     let sum_bins = |figure: fn(&Bin) -> u64| {
         heap.caches
             .iter()
-            .map(|cache| Class::at(size).sum_with_twin(|class| figure(&cache.bins[class.index()])))
+            .map(|cache| class.sum_with_twin(|class| figure(&cache.bins[class.index()])))
             .sum::<u64>()
     };
-    let frees =
-        sum_bins(Bin::frees) + sum_tallies(heap, size, |tally| tally.frees.load(Ordering::Acquire));
+    let frees = sum_bins(Bin::frees)
+        + sum_tallies(heap, class, |tally| tally.frees.load(Ordering::Acquire));
     let allocations = sum_bins(Bin::allocations)
-        + sum_tallies(heap, size, |tally| {
+        + sum_tallies(heap, class, |tally| {
             tally.allocations.load(Ordering::Acquire)
         });
     (allocations.max(frees), frees)
 }
 
-fn pool_stats(heap: &'static Heap, size: usize) -> Stats {
-    let objects = objects(heap, size);
-    Stats::from_fn(|key| Some(pool_stat(heap, size, key, || objects)))
+fn pool_stats(heap: &'static Heap, class: Class) -> Stats {
+    let objects = objects(heap, class);
+    Stats::from_fn(|key| Some(pool_stat(heap, class, key, || objects)))
 }
 
 #[inline(always)]
-fn pool_stat(heap: &'static Heap, size: usize, key: Key, objects: impl Fn() -> (u64, u64)) -> u64 {
-    let shape = Class::at(size).shape();
+fn pool_stat(heap: &'static Heap, class: Class, key: Key, objects: impl Fn() -> (u64, u64)) -> u64 {
+    let shape = class.shape();
     let (slot_size, slots, units) = (
         u64::from(shape.slot_size),
         u64::from(shape.slots),
         u64::from(shape.units),
     );
     let sum =
-        |counter: fn(&Tally) -> &Counter| sum_tallies(heap, size, |tally| counter(tally).get());
+        |counter: fn(&Tally) -> &Counter| sum_tallies(heap, class, |tally| counter(tally).get());
     let tomb_pages = || sum(|tally| &tally.tomb_pages);
     let eden_pages = || {
         let gone = sum(|tally| &tally.pages_released) + tomb_pages();
@@ -165,11 +162,12 @@ fn large_stat(id: HeapId, heap: &Heap, key: Key) -> Option<u64> {
 
 /// Resident memory that holds no block: empty runs, and the free slots of all heaps.
 pub fn slack_bytes() -> u64 {
-    let of_pool = |heap, size| {
-        let figure = |key| pool_stat(heap, size, key, || objects(heap, size));
+    let of_pool = |heap, class| {
+        let figure = |key| pool_stat(heap, class, key, || objects(heap, class));
         figure(Key::ResidentBytes).saturating_sub(figure(Key::LiveBytes))
     };
-    let in_pools = heap::each().flat_map(|heap| (0..SIZES).map(move |size| of_pool(heap, size)));
+    let in_pools =
+        heap::each().flat_map(|heap| Class::plain().map(move |class| of_pool(heap, class)));
     TALLIES[1].units.get() * UNIT_BYTES + in_pools.sum::<u64>()
 }
 
